@@ -1,0 +1,1 @@
+"""Grades the six assignments. The judge imports neither a submission nor torch."""

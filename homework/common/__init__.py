@@ -1,0 +1,1 @@
+"""What every training run shares. Graded code imports only `checkpoint`, `errors` and `files`."""
