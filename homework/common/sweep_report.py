@@ -1,0 +1,152 @@
+"""What a sweep leaves to read: a table with a row for each setting, a CSV with a row for each run, and curves."""
+
+import csv
+import math
+import statistics
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from .files import replacing
+from .plots import Curves, plot_curves
+from .sweep_grid import Setting
+
+TABLE, SPREADSHEET, PICTURE = "table.md", "results.csv", "curves.png"
+SAMPLE_WIDTH = 120  # characters in the table; the CSV has them all
+MAX_LINES = 30  # in a panel: no more can be told apart
+
+
+@dataclass
+class Outcome:
+    """How one run ended. Only a finished run has `metrics`."""
+
+    seed: int
+    status: str = "not run"  # or finished, diverged, failed
+    metrics: dict[str, float] = field(default_factory=dict)
+    steps: int = 0
+    seconds: float = 0.0
+    curves: Curves = field(default_factory=dict)
+    sample: str = ""
+    error: str = ""
+
+
+@dataclass
+class Row:
+    """One setting, and its run with each seed."""
+
+    setting: Setting
+    outcomes: list[Outcome]
+
+    @property
+    def finished(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.status == "finished"]
+
+    def values(self, metric: str) -> list[float]:
+        return [outcome.metrics[metric] for outcome in self.finished if metric in outcome.metrics]
+
+
+def write_report(rows: list[Row], metric: str, higher_is_better: bool, folder: Path) -> str:
+    """Write the three files into `folder`, and return the table."""
+    sign = -1 if higher_is_better else 1
+    sound = [row for row in rows if len(row.finished) == len(row.outcomes)]
+    ranked = sorted(sound, key=lambda row: sign * statistics.fmean(row.values(metric)))
+    table = _table(rows, ranked[0] if ranked else None)
+    with replacing(folder / TABLE) as partial:
+        partial.write_text(table + "\n", encoding="utf-8")
+    _write_spreadsheet(rows, folder / SPREADSHEET)
+    drawn = rows if len(rows) <= MAX_LINES else (ranked or rows)[:MAX_LINES]
+    lines = {_legend(row): curves for row in drawn if (curves := _mean_curves(row.finished or row.outcomes))}
+    if lines:
+        seeds = len(rows[0].outcomes)
+        title = folder.parent.name + (f", mean of {seeds} seeds" if seeds > 1 else "")
+        plot_curves(lines, folder / PICTURE, title + (f", best {len(drawn)} settings" if drawn is not rows else ""))
+    return table
+
+
+def _metric_names(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for outcome in row.outcomes for name in outcome.metrics))
+
+
+def _table(rows: list[Row], best: Row | None) -> str:
+    """Markdown, padded so that it reads in a terminal too."""
+    metrics = _metric_names(rows)
+    sampled = any(outcome.sample for row in rows for outcome in row.outcomes)
+    cells = [[*rows[0].setting.values, *metrics, "steps", "seconds", "note", *["sample"] * sampled]]
+    for row in rows:
+        line = [*row.setting.values.values(), *(_mean_and_spread(row.values(name)) for name in metrics)]
+        if trained := row.finished or [outcome for outcome in row.outcomes if outcome.steps]:
+            line.append(f"{statistics.fmean(outcome.steps for outcome in trained):.0f}")
+            line.append(f"{statistics.fmean(outcome.seconds for outcome in trained):.1f}")
+        else:
+            line += ["", ""]
+        line.append("best" if row is best else _trouble(row))
+        if sampled:
+            text = " ".join(row.finished[0].sample.split())[:SAMPLE_WIDTH] if row.finished else ""
+            line.append("`" + text.replace("`", "'") + "`" if text else "")  # as code, Markdown shows it as it is
+        cells.append([printable(cell).replace("|", "\\|") for cell in line])
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells)
+
+
+def printable(text: str) -> str:
+    """`text` without the characters that would steer a terminal."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _mean_and_spread(values: list[float]) -> str:
+    if not values:
+        return ""
+    if len(values) == 1 or not all(map(math.isfinite, values)):
+        return _number(sum(values) / len(values))
+    return f"{_number(statistics.fmean(values))} ± {_number(statistics.stdev(values))}"
+
+
+def _number(value: float) -> str:
+    return f"{value:.4f}" if abs(value) < 10 else f"{value:.4g}"
+
+
+def _trouble(row: Row) -> str:
+    counts = Counter(outcome.status for outcome in row.outcomes if outcome.status != "finished")
+    total = len(row.outcomes)
+    return ", ".join(status if count == total else f"{count} of {total} {status}" for status, count in counts.items())
+
+
+def _legend(row: Row) -> str:
+    label = row.setting.label.replace("$", r"\$")  # matplotlib reads $...$ as a formula
+    return f"{label} ({_trouble(row)})" if _trouble(row) else label
+
+
+def _write_spreadsheet(rows: list[Row], path: Path) -> None:
+    metrics = _metric_names(rows)
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow([*rows[0].setting.values, "seed", "status", *metrics, "steps", "seconds", "error", "sample"])
+        for row in rows:
+            for run in row.outcomes:
+                numbers = [*(run.metrics.get(name, "") for name in metrics), run.steps, round(run.seconds, 2)]
+                flags = map(_inert, row.setting.values.values())
+                writer.writerow([*flags, run.seed, run.status, *numbers, _inert(run.error), _inert(run.sample)])
+
+
+def _inert(text: str) -> str:
+    """`text` as a cell that no spreadsheet takes for a formula."""
+    try:
+        float(text)
+    except ValueError:
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return text
+
+
+def _mean_curves(outcomes: list[Outcome]) -> Curves:
+    """Each curve's mean over the runs that have it, at any of their steps that all of them reached."""
+    mean: Curves = {}
+    for name in {name for outcome in outcomes for name in outcome.curves}:
+        curves = [outcome.curves[name] for outcome in outcomes if name in outcome.curves]
+        end = min(map(max, curves))
+        steps = sorted({step for curve in curves for step in curve if step <= end})
+        values = [np.interp(steps, *zip(*sorted(curve.items()), strict=True)) for curve in curves]
+        mean[name] = dict(zip(steps, np.mean(values, axis=0).tolist(), strict=True))
+    return mean
