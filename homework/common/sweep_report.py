@@ -115,7 +115,7 @@ def _trouble(row: Row) -> str:
 
 
 def _legend(row: Row) -> str:
-    label = row.setting.label.replace("$", r"\$")  # matplotlib reads $...$ as a formula
+    label = printable(row.setting.label).replace("$", r"\$")  # matplotlib reads $...$ as a formula
     return f"{label} ({_trouble(row)})" if _trouble(row) else label
 
 

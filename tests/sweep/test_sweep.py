@@ -1,0 +1,276 @@
+"""Sweeps, run on a one-weight assignment that trains in milliseconds."""
+
+import csv
+import json
+import os
+import signal
+from argparse import BooleanOptionalAction
+
+import pytest
+import torch
+from filelock import FileLock
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
+
+from homework import sweep
+from homework.common import checkpoint, loop, sweep_report
+from homework.common.errors import UserError
+from homework.common.flags import positive
+from homework.common.optim import add_optimizer_arguments
+from homework.common.sweep_grid import expand
+from homework.common.task import Task
+
+
+class Point(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.x = torch.nn.Parameter(torch.randn(()))
+
+
+class Bowl(Task):
+    """Roll x to the number in the data file."""
+
+    name, command, built, metric, higher_is_better = "bowl", "homework.bowl", "bowl", "distance", False
+    taken = 0  # steps, in all runs
+    on_step = None
+
+    @classmethod
+    def add_arguments(cls, parser):
+        parser.add_argument("--steps", type=positive(int), default=30)
+        parser.add_argument("--frozen", action="store_true")
+        parser.add_argument("--warm", action=BooleanOptionalAction, default=True)
+        parser.add_argument("--sizes", type=int, nargs="+")
+        parser.add_argument("--say", default="hello")
+        add_optimizer_arguments(parser, "sgd", learning_rate=0.1, momentum=0.0)
+
+    @classmethod
+    def best(cls, seconds):
+        return {"frozen": True}
+
+    def training_files(self, folder):
+        return [folder / "goal.txt"]
+
+    def new_model(self):
+        return Point()
+
+    def load(self, path):
+        return checkpoint.load(path, Point)
+
+    def total_steps(self):
+        return self.args.steps
+
+    def batches(self, model):
+        if not (text := (self.folders[0] / "goal.txt").read_text(encoding="utf-8")):
+            raise UserError("goal.txt is empty")
+        while True:
+            yield float(text)
+
+    def step(self, model, optimizer, batch):
+        Bowl.taken += 1
+        if Bowl.on_step:
+            Bowl.on_step(self)
+        loss = (model.x - batch) ** 2
+        optimizer.zero_grad()
+        (loss * (not self.args.frozen)).backward()
+        optimizer.step()
+        return {"loss": loss.item()}
+
+    def evaluate(self, model):
+        return {"distance": abs(model.x.item() - next(self.batches(model)))}
+
+    def sample(self, model):
+        return self.args.say
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Run a sweep of Bowl in an empty folder. Returns its exit status, the table and the progress lines."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "goal.txt").write_text("3", encoding="utf-8")
+    monkeypatch.setattr(Bowl, "weights", tmp_path / "weights.th", raising=False)
+    monkeypatch.setattr(Bowl, "taken", 0)
+    monkeypatch.setattr(sweep, "task_modules", lambda: {"bowl": ""})
+    monkeypatch.setattr(sweep, "find_task", lambda _: Bowl)
+    monkeypatch.setattr(loop, "plot_curves", lambda *_: None)  # each run's own picture: slow, and tested elsewhere
+
+    def run(line, *words, draw=False):
+        with monkeypatch.context() as patch:
+            if not draw:
+                patch.setattr(sweep_report, "plot_curves", lambda *_: None)
+            try:
+                status = sweep.main(["bowl", "--data", ".", *line.split(), *words]) or 0
+            except SystemExit as stop:
+                status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def results(tmp_path):
+    (path,) = tmp_path.glob("log/bowl/*/results.csv")
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def points(line):
+    return [setting.args for setting in expand(Bowl, line.split())]
+
+
+def test_a_sweep_leaves_a_table_a_csv_a_picture_and_runs_for_tensorboard(run, tmp_path):
+    status, table, progress = run("--learning_rate 0.01 0.1 1000 --seeds 0,1 --sweep_name rates", draw=True)
+    folder = tmp_path / "log/bowl/sweep-rates"
+    assert status == 0
+    assert "[6/6]" in progress
+    assert table == (folder / "table.md").read_text(encoding="utf-8")
+    slow, good, wild = table.splitlines()[2:]
+    assert ("best" in good, "best" in slow, "diverged" in wild, "±" in slow) == (True, False, True, True)
+    rows = results(tmp_path)
+    assert [row["status"] for row in rows] == ["finished"] * 4 + ["diverged"] * 2
+    for row in rows[:4]:  # each step takes 2 × rate of the distance away
+        torch.manual_seed(int(row["seed"]))
+        expected = abs(Point().x.item() - 3) * (1 - 2 * float(row["learning_rate"])) ** 30
+        assert float(row["distance"]) == pytest.approx(expected, abs=1e-5)
+    assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
+    board = EventMultiplexer().AddRunsFromDirectory(str(folder)).Reload().Runs()
+    assert len(board) == 6
+    assert all("train/loss" in tags["scalars"] for tags in board.values())
+    assert not Bowl.weights.exists()
+
+
+def test_the_same_command_goes_on_from_the_step_where_it_was_interrupted(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(Bowl, "on_step", lambda _: Bowl.taken == 40 and signal.raise_signal(signal.SIGINT))
+    status, table, progress = run("--learning_rate 0.01 0.02 0.03")
+    assert (status, table.count("not run"), Bowl.taken) == (130, 2, 40)
+    assert "goes on" in progress
+    status, _, progress = run("--learning_rate 0.01 0.02 0.03")
+    assert (status, progress.count("from before"), Bowl.taken) == (0, 1, 90)
+    first, second, _ = (float(row["distance"]) for row in results(tmp_path))
+    assert second / first == pytest.approx((0.96 / 0.98) ** 30, rel=1e-4)
+
+
+@pytest.mark.parametrize("lost", [["result.json"], ["result.json", "checkpoint.th"]])
+def test_a_run_that_was_killed_is_trained_again(run, tmp_path, lost):
+    run("--steps 5")
+    before = results(tmp_path)[0]["distance"]
+    for name in lost:
+        next(tmp_path.glob(f"log/bowl/*/*/{name}")).unlink()
+    assert run("--steps 5")[0] == 0
+    assert (Bowl.taken, results(tmp_path)[0]["distance"]) == (10, before)
+
+
+def test_old_results_are_not_passed_off_for_new_data(run, tmp_path):
+    run("--steps 5")
+    run("--steps 5 --sweep_name mine")
+    (tmp_path / "goal.txt").write_text("4", encoding="utf-8")
+    assert "from before" not in run("--steps 5")[2]
+    status, _, error = run("--steps 5 --sweep_name mine")
+    assert status == 2
+    assert "other flags, code or data" in error
+
+
+def test_a_named_sweep_takes_more_values_and_seeds(run):
+    run("--steps 1 2 --sweep_name more")
+    assert run("--steps 1 2 3 --seeds 0 1 --sweep_name more")[2].count("from before") == 2
+
+
+def test_a_run_that_fails_costs_no_other_and_is_tried_again(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(Bowl, "on_step", lambda task: 1 / (task.args.steps - 1))
+    status, _, progress = run("--steps 1 2")
+    assert status == 1
+    assert "ZeroDivisionError" in progress
+    assert [row["status"] for row in results(tmp_path)] == ["failed", "finished"]
+    assert "Traceback" in next(tmp_path.glob("log/bowl/*/steps=1*/output.txt")).read_text(encoding="utf-8")
+    monkeypatch.setattr(Bowl, "on_step", None)
+    assert run("--steps 1 2")[0] == 0
+
+
+def test_bad_data_ends_the_sweep_with_one_line(run, tmp_path):
+    (tmp_path / "goal.txt").write_text("", encoding="utf-8")
+    assert run("--steps 1 2") == (2, "", "error: goal.txt is empty\n")
+
+
+def test_two_sweeps_never_share_a_folder(run, tmp_path):
+    (tmp_path / "log/bowl/sweep-busy").mkdir(parents=True)
+    with FileLock(tmp_path / "log/bowl/sweep-busy/.lock"):
+        assert "another sweep is running" in run("--sweep_name busy")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("--learning_rate 0.1 -1", "above 0"),
+        ("--learning_rate", "expected one argument"),
+        ("--optimizer sgd adan", "invalid choice"),
+        ("--lerning_rate 0.1", "not a flag"),
+        ("--frozen maybe", "off and on"),
+        ("--promote", "never replaces"),
+        ("--infer", "only trains"),
+        ("--restore", "by itself"),
+        ("--seeds 0 x", "--seeds"),
+        ("--device cpu abacus", "not available"),
+        ("--warm_start default nowhere", "not a run's folder"),
+        ("--data nowhere", "no data folder"),
+        ("--sweep_name ../up", "folder's name"),
+        ("--case 3", "belongs to no flag"),
+        ("--seeds 0 1 --steps " + ",".join(map(str, range(1, 502))), "1,002 runs"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_bad_flags_are_refused_before_any_run(run, tmp_path, line, cause):
+    status, table, error = run(line)
+    assert (status, table, error.count("\n")) == (2, "", 1)
+    assert cause in error
+    assert not (tmp_path / "log").exists()
+
+
+def test_samples_stay_text_in_the_terminal_the_spreadsheet_and_the_legend(run, tmp_path):
+    texts = ["=1+1", "a|b\x1b[2J\nc", "$\\x{$", "A/b", "a/B"]
+    status, table, _ = run("--steps 1 --show_sample --say", *texts, draw=True)
+    assert (status, table.count("\n")) == (0, 7)
+    assert "\x1b" not in table
+    assert "`a\\|b [2J c`" in table
+    assert [row["sample"] for row in results(tmp_path)] == ["'=1+1", *texts[1:]]
+    (manifest,) = tmp_path.glob("log/bowl/*/sweep.json")
+    folders = json.loads(manifest.read_text(encoding="utf-8"))
+    assert len({name.lower() for name in folders if os.sep not in name}) == len(texts)
+
+
+def test_switches_can_be_turned_off_whatever_their_default():
+    assert [args.frozen for args in points("--best --frozen off,on")] == [False, True]
+    assert [args.frozen for args in points("--frozen")] == [True]
+    assert [args.warm for args in points("--warm off on")] == [False, True]
+    assert [args.warm for args in points("--no-warm")] == [False]
+
+
+def test_lists_defaults_free_text_and_repeats():
+    assert [args.sizes for args in points("--sizes 1 2 --sizes 3,4 --sizes default")] == [[1, 2], [3, 4], None]
+    assert [args.steps for args in points("--steps default 7")] == [30, 7]
+    assert [args.say for args in points("--say a,b")] == ["a,b"]
+    assert [args.data for args in points("--data a --data=b")] == [["a", "b"]]
+    assert [args.learning_rate for args in points("--learning_rate=0.1,1e-1 1")] == [0.1, 1]
+
+
+def test_each_case_is_a_grid_of_its_own():
+    line = "--steps 5 --momentum 0.5 --case --learning_rate 1 2 --case --optimizer adam --steps 6"
+    labels = [setting.label for setting in expand(Bowl, line.split())]
+    assert labels == ["steps=5, learning_rate=1", "steps=5, learning_rate=2", "steps=6, optimizer=adam"]
+
+
+@settings(max_examples=25, derandomize=True, deadline=None)
+@given(*[st.lists(st.integers(1, 9), min_size=1, max_size=3)] * 2, st.sampled_from([" ", ",", ", "]))
+def test_a_grid_holds_each_combination_once(steps, rates, separator):
+    line = f"--steps {separator.join(map(str, steps))} --learning_rate={separator.join(map(str, rates))}"
+    found = sorted((args.steps, args.learning_rate) for args in points(line))
+    assert found == sorted({(step, rate) for step in steps for rate in rates})
+
+
+def test_curves_are_averaged_over_seeds_that_logged_at_different_steps():
+    outcomes = [sweep_report.Outcome(0, curves={"loss": curve}) for curve in ({0: 0, 4: 4}, {0: 2, 2: 2, 6: 2})]
+    assert sweep_report._mean_curves(outcomes) == {"loss": {0: 1, 2: 2, 4: 3}}
+
+
+def test_every_assignment_here_is_found():
+    assert "language" in sweep.task_modules()
+    for name in sweep.task_modules():
+        assert sweep.find_task(name).name == name
