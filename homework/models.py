@@ -74,8 +74,8 @@ class TCN(nn.Module, LanguageModel):
             # BEGIN SOLUTION
             self.delays = [tap * dilation for tap in range(1, kernel_size)]
             # A convolution is a linear map of its taps laid side by side. On a CPU that beats nn.Conv1d.
-            self.convolution = nn.Linear(kernel_size * in_channels, 2 * out_channels, bias=False)
-            self.projection = nn.Linear(out_channels, out_channels, bias=False)
+            self.convolution = nn.Linear(kernel_size * in_channels, 4 * out_channels, bias=False)
+            self.projection = nn.Linear(2 * out_channels, out_channels, bias=False)
             self.shortcut = None if in_channels == out_channels else nn.Linear(in_channels, out_channels, bias=False)
             with torch.no_grad():
                 self.projection.weight *= 0.1  # each block starts close to the identity

@@ -3,3 +3,7 @@
 
 class UserError(ValueError):
     """Bad input. Commands print its one line in place of a traceback."""
+
+
+class OtherData(UserError):
+    """The weights are sound, but were made for other data."""

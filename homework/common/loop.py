@@ -87,7 +87,7 @@ class Run(Generic[Model]):
         with replacing(self.folder / RESULT) as partial:
             partial.write_text(json.dumps(result | {"flags": vars(task.args)}, indent=1), encoding="utf-8")
         plot_curves({task.name: read_curves(self.folder)}, self.folder / "curves.png", str(self.folder))
-        return {"finished": 0, "diverged": DIVERGED, "interrupted": INTERRUPTED}[status]
+        return INTERRUPTED if interrupt.is_set() else DIVERGED if status == "diverged" else 0
 
     def _take_steps(self, monitor: Monitor, interrupt: threading.Event) -> str:
         task, clock = self.task, self.clock

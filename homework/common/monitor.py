@@ -13,6 +13,7 @@ from .runs import CURVES
 from .task import Clock
 
 SECONDS_PER_POINT = 0.25
+FEWEST_POINTS = 50
 
 
 class Monitor:
@@ -28,7 +29,7 @@ class Monitor:
         if not self._file.tell():
             self._rows.writerow(["step", "seconds", "name", "value"])
         self._pending: dict[str, list[float]] = defaultdict(list)
-        self._next_point = 0.0
+        self._next_time = self._next_progress = 0.0
         console = Console(stderr=True)
         columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
         self._progress = Progress(
@@ -50,7 +51,7 @@ class Monitor:
     @property
     def point_is_due(self) -> bool:
         """Whether the next step's statistics will complete a point of the curves."""
-        return time.monotonic() >= self._next_point
+        return time.monotonic() >= self._next_time or self.clock.progress >= self._next_progress
 
     def add_step(self, stats: dict[str, float]) -> None:
         """Count one step's statistics towards the next point, which is their mean."""
@@ -62,7 +63,8 @@ class Monitor:
     def flush(self) -> None:
         means = {name: sum(values) / len(values) for name, values in self._pending.items()}
         self._pending.clear()
-        self._next_point = time.monotonic() + SECONDS_PER_POINT
+        self._next_time = time.monotonic() + SECONDS_PER_POINT
+        self._next_progress = self.clock.progress + 1 / FEWEST_POINTS
         self.scalars("train", means)
         if means:
             status = f"step {self.clock.step}  loss {means['loss']:.4f}"

@@ -8,7 +8,7 @@ import torch
 
 from . import checkpoint
 from .checkpoint import Model
-from .errors import UserError
+from .errors import OtherData, UserError
 from .task import Task
 
 
@@ -35,11 +35,13 @@ def _verdict(task: Task[Model], score: float, data: set[str]) -> tuple[bool, str
         return True, "--promote was given"
     if not task.weights.exists():
         return True, "there were none"
+    other_data = False, "they were made for other data (--promote replaces them)"
     try:
         old_model = task.load(task.weights).to(task.device)
+    except OtherData:
+        return other_data
     except UserError:
         return True, "the old ones no longer load"
-    other_data = False, "they were made for other data (--promote replaces them)"
     if not set(checkpoint.read(task.weights)["data"]) <= data:
         return other_data
     try:

@@ -1,0 +1,34 @@
+"""A folder for each assignment, found by looking: nothing else in the grader knows their names.
+
+rubric.py     `assignment`, and its parts
+checks*.py    the checks, which run in the judge
+probes.py     what they ask the child to run; the only file that imports torch
+"""
+
+import functools
+import importlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..checking import Assignment
+
+HOME = Path(__file__).parent
+
+
+def names() -> list[str]:
+    return sorted(path.parent.name for path in HOME.glob("*/rubric.py"))
+
+
+@functools.cache
+def load(name: str) -> "Assignment":
+    assignment: Assignment = importlib.import_module(f".{name}.rubric", __name__).assignment
+    for path in sorted((HOME / name).glob("checks*.py")):
+        importlib.import_module(f".{name}.{path.stem}", __name__)
+    return assignment
+
+
+def load_all(chosen: Iterable[str] = ()) -> "list[Assignment]":
+    """The chosen assignments, or all of them, in the course's order."""
+    return sorted(map(load, set(chosen) or names()), key=lambda assignment: assignment.order)

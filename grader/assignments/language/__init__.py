@@ -1,0 +1,1 @@
+"""A character-level language model: scoring, sampling, beam search and a TCN."""

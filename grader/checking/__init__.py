@@ -1,0 +1,24 @@
+"""What an assignment's checks are written with."""
+
+from .failures import Failure, close, expect, expect_close, hinting, likely
+from .rubric import Assignment, Check, Part, Ramp
+from .shapes import Array, Maybe
+from .statistics import implausible
+from .student import Student
+
+__all__ = [
+    "Array",
+    "Assignment",
+    "Check",
+    "Failure",
+    "Maybe",
+    "Part",
+    "Ramp",
+    "Student",
+    "close",
+    "expect",
+    "expect_close",
+    "hinting",
+    "implausible",
+    "likely",
+]

@@ -1,0 +1,87 @@
+"""Grades one submission: opens it, finds the data, and runs each part against its own child."""
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import assignments
+from .checking import Assignment
+from .datasets import DataError
+from .datasets.folders import is_built_in, locate
+from .part_run import PartRun, select
+from .results import AssignmentResult, PartResult, Report
+from .sandbox.launcher import Launcher
+from .settings import Settings
+from .stage import PACKAGE, set_stage
+from .submission import SubmissionError, layout, open_submission
+
+
+def grade(
+    path: Path, launcher: Launcher, settings: Settings, on_part: Callable[[str, PartResult], None] | None = None
+) -> Report:
+    """Grade the folder or zip at `path`. Raises SubmissionError or DataError if nothing can be graded.
+
+    `on_part` is called with the assignment's name and each part's result, from any thread, as they finish.
+    """
+    if not (is_built_in(settings.data) or settings.data.is_dir()):
+        raise DataError(f"there is no data folder {settings.data}")
+    wanted = assignments.load_all(settings.assignments)
+    with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
+        workspace = Path(temporary).resolve()
+        open_submission(path, [marker for each in wanted for marker in each.files], workspace / PACKAGE)
+        absent = [each for each in wanted if not _is_submitted(each, workspace / PACKAGE)]
+        if absent == wanted:
+            raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")
+        # An assignment that was asked for by name counts, even when it is missing.
+        graded = [each for each in wanted if settings.assignments or each not in absent]
+        graded = [each for each in graded if any(select(part, settings.keyword) for part in each.parts)]
+        if not graded:
+            raise SubmissionError(f"no part or check has {settings.keyword!r} in its name or title")
+        data = {each: locate(each, settings.data) for each in graded}
+        elsewhere = not (settings.assignments or is_built_in(settings.data))
+        without_data = [each for each in graded if elsewhere and data[each].problem]
+        if without_data == graded:
+            raise DataError(f"{settings.data} holds no data for {' or '.join(each.name for each in graded)}")
+        graded = [each for each in graded if each not in without_data]
+        packages = {package for each in wanted for package in each.data_packages}
+        unreadable = [path, path.resolve().parent, settings.data, *settings.unreadable]
+        runs = []
+        for each in graded:
+            stage = set_stage(workspace, each, data[each], settings, packages, unreadable)
+            parts = [part for part in each.parts if select(part, settings.keyword)]
+            runs += [PartRun(each, part, stage, data[each], launcher, each not in absent) for part in parts]
+        results = _run_all(runs, launcher, settings, on_part)
+    in_force = [protections for run in runs for protections in run.protections]
+    return Report(
+        [
+            AssignmentResult(each.name, each.title, [results[run] for run in runs if run.assignment is each])
+            for each in graded
+        ],
+        protections=[name for name in (in_force or [[]])[0] if all(name in protections for protections in in_force)],
+        not_submitted=[each.name for each in absent],
+        without_data=[each.name for each in without_data],
+    )
+
+
+def _is_submitted(assignment: Assignment, package: Path) -> bool:
+    return () in layout.holds((path.relative_to(package).parts for path in package.rglob("*.py")), assignment.files)
+
+
+def _run_all(
+    runs: list[PartRun], launcher: Launcher, settings: Settings, on_part: Callable[[str, PartResult], None] | None
+) -> dict[PartRun, PartResult]:
+    def finish(run: PartRun) -> PartResult:
+        result = run.run()
+        if on_part:
+            on_part(run.assignment.name, result)
+        return result
+
+    # The longest go first, and then those that wait for no slow import.
+    queue = sorted(runs, key=lambda run: (-run.part.limits.cpu_seconds, len(run.part.preload)))
+    with ThreadPoolExecutor(1 if settings.debug else settings.cores) as pool:
+        try:
+            return dict(zip(queue, pool.map(finish, queue), strict=True))
+        except KeyboardInterrupt:
+            launcher.close()  # every thread is waiting for a child
+            raise

@@ -1,0 +1,133 @@
+"""Runs the checks of one part, and turns what happens into results."""
+
+import traceback
+import zlib
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .checking import Assignment, Check, Failure, Part, Student
+from .checking.student import PartContext
+from .datasets import DataError
+from .datasets.folders import DataFolder
+from .results import CheckResult, PartResult, Status
+from .sandbox.connection import Budget, Connection
+from .sandbox.launcher import Launcher, SandboxError
+from .stage import PACKAGE, Stage
+
+# What a failure on hidden data says. A submission's own words could carry the data out.
+ON_HIDDEN_DATA = {
+    "": "the answer on the hidden data was not valid",
+    "exception": "it raised an exception on the hidden data",
+    "unwritten": "not written yet",
+    "unusable": "the trained model could not be loaded, or was not made for this data",
+    "rule": "it broke one of the grader's rules",
+    "limit": "it crashed, or met the limit on memory or output",
+    "time": "it met the time limit",
+}
+
+
+def select(part: Part, keyword: str) -> list[Check]:
+    """The checks that match `keyword`, with those that they need."""
+    chosen: set[Check] = set()
+    for check in reversed(part.checks):
+        if check in chosen or keyword.lower() in f"{part.name}\n{check.name}\n{check.title}".lower():
+            chosen |= {check, *check.needs}
+    return [check for check in part.checks if check in chosen]
+
+
+class PartRun:
+    def __init__(
+        self, assignment: Assignment, part: Part, stage: Stage, data: DataFolder, launcher: Launcher, submitted: bool
+    ) -> None:
+        self.assignment, self.part = assignment, part
+        self.protections: list[list[str]] = []  # of each child
+        self._stage, self._launcher, self._submitted = stage, launcher, submitted
+        self._settings = settings = stage.settings
+        seconds = part.limits.cpu_seconds * settings.time_factor
+        self._budget = Budget(replace(part.limits, cpu_seconds=seconds, memory=settings.memory))
+        cores = 1 if settings.debug else settings.cores
+        self._context = PartContext(self._connect, stage.folder / PACKAGE, data, part.targets, cores)
+        self._results: dict[Check, CheckResult] = {}
+        self._first_with_fault: dict[tuple[str, str], Check] = {}
+
+    def run(self) -> PartResult:
+        student = Student(self._context, np.random.default_rng(0))
+        try:
+            for check in select(self.part, self._settings.keyword):
+                self._results[check] = self._skipped(check) or self._run_check(check, student)
+        finally:
+            student.close()
+        prints = "" if self._is_secret else self._budget.prints.decode(errors="replace")
+        return PartResult(self.part.name, list(self._results.values()), self._context.metrics, prints)
+
+    @property
+    def _is_secret(self) -> bool:
+        return self._context.saw_data and self._context.data.hidden_seed is not None and not self._settings.reveal
+
+    def _connect(self, with_submission: bool) -> Connection:
+        modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *self.part.preload]
+        budget = self._budget if with_submission else Budget(self.part.limits)
+        policy = partial(self._stage.policy, limits=budget.limits, with_submission=with_submission)
+        connection = Connection(self._launcher, modules, policy, budget, self._stage.empty.parent)
+        self.protections.append(connection.protections)
+        return connection
+
+    def _result(self, check: Check, status: Status, message: str, share: float = 0, **details: str) -> CheckResult:
+        points = self.part.points * check.points / sum(each.points for each in self.part.checks)
+        return CheckResult(check.name, check.title, status, share, points, message, **details)
+
+    def _skipped(self, check: Check) -> CheckResult | None:
+        if not self._submitted:
+            return self._result(check, "skipped", "not submitted")
+        for need in check.needs:
+            earlier = self._results[need]
+            if earlier.status in ("error", "skipped"):
+                return self._result(check, earlier.status, earlier.message, cause=earlier.cause)
+            if earlier.status != "passed":
+                return self._result(check, "skipped", f'"{need.title}" must pass first')
+        if self._results and self._budget.overdrawn():
+            spender = next((each for each in reversed(self._results.values()) if each.status != "skipped"), None)
+            cause = "time" if self._budget.out_of_time else "limit"
+            message = f'"{spender.title if spender else "an earlier check"}" used up this part\'s limits'
+            return self._result(check, "skipped", message, cause=cause)
+        return None
+
+    def _run_check(self, check: Check, student: Student) -> CheckResult:
+        identity = zlib.crc32(f"{self.assignment.name}.{self.part.name}.{check.name}".encode())
+        student.rng = np.random.default_rng([identity, self._settings.seed, self._context.data.hidden_seed or 0])
+        self._context.note = ""
+        try:
+            with np.errstate(all="ignore"):  # a submission's numbers may overflow
+                earned = check.run(student)
+            share = 1.0 if earned is None else float(earned)
+            if not 0 <= share <= 1:
+                raise ValueError(f"{check.name} returned {share}, not a share from 0 to 1")
+        except Failure as failure:
+            return self._failed(check, failure)
+        except (DataError, SandboxError, OSError) as error:
+            return self._result(check, "error", str(error))
+        except Exception as error:
+            if self._is_secret:
+                return self._result(check, "error", f"a fault in the grader: {type(error).__name__}")
+            return self._result(check, "error", f"a fault in the grader: {error!r}", traceback=traceback.format_exc())
+        status: Status = "passed" if share == 1 else "partial" if share else "failed"
+        return self._result(check, status, self._context.note, share)
+
+    def _failed(self, check: Check, failure: Failure) -> CheckResult:
+        fault = failure.fault
+        cause = "" if not fault else "time" if self._budget.out_of_time else fault.kind
+        status: Status = "skipped" if cause == "unwritten" else "failed"
+        if self._is_secret:
+            return self._result(check, status, ON_HIDDEN_DATA[cause], hint=failure.hint, cause=cause)
+        if fault is None:
+            return self._result(check, status, failure.message, hint=failure.hint)
+        if cause == "unwritten":
+            return self._result(check, status, fault.message, where=fault.where, cause=cause)
+        first = self._first_with_fault.setdefault((fault.message, fault.where), check)
+        if first is not check:
+            return self._result(check, "skipped", f'the same fault as in "{first.title}"', cause=cause)
+        message = fault.message if cause == "unusable" else failure.message
+        details = {"hint": failure.hint, "where": fault.where, "traceback": fault.traceback, "cause": cause}
+        return self._result(check, status, message, **details)

@@ -1,0 +1,111 @@
+"""The one result that every report is made from. Scores are rounded here and nowhere else."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .console import plain
+
+FORMAT = 1
+Status = Literal["passed", "partial", "failed", "skipped", "error"]
+
+
+def rounded(points: float) -> float:
+    """To two decimals, and a whole number where it is one."""
+    points = round(float(points), 2)
+    return int(points) if points.is_integer() else points
+
+
+@dataclass
+class CheckResult:
+    name: str
+    title: str
+    status: Status
+    share: float  # of `points`, both unrounded
+    points: float
+    message: str = ""
+    hint: str = ""  # the likely cause
+    where: str = ""  # the student's own file and line
+    traceback: str = ""
+    cause: str = ""  # why a call gave no answer: exception, unwritten, unusable, rule, limit or time
+
+    def __post_init__(self) -> None:
+        self.message, self.where = (plain(text).replace("\n", " ") for text in (self.message, self.where))
+        self.hint, self.traceback = plain(self.hint), plain(self.traceback, 4000)
+
+    @property
+    def score(self) -> float:
+        return rounded(self.share * self.points)
+
+    @property
+    def max_score(self) -> float:
+        return rounded(self.points)
+
+
+@dataclass
+class PartResult:
+    name: str
+    checks: list[CheckResult]
+    metrics: dict[str, float] = field(default_factory=dict)
+    prints: str = ""  # the end of what the submission printed
+
+    def __post_init__(self) -> None:
+        self.metrics = {name: round(value, 4) for name, value in self.metrics.items()}
+        self.prints = plain(self.prints, 4000)
+
+    @property
+    def score(self) -> float:
+        return rounded(sum(check.share * check.points for check in self.checks))
+
+    @property
+    def max_score(self) -> float:
+        return rounded(sum(check.points for check in self.checks))
+
+
+@dataclass
+class AssignmentResult:
+    name: str
+    title: str
+    parts: list[PartResult]
+
+    @property
+    def score(self) -> float:
+        return rounded(sum(part.score for part in self.parts))
+
+    @property
+    def max_score(self) -> float:
+        return rounded(sum(part.max_score for part in self.parts))
+
+
+@dataclass
+class Report:
+    assignments: list[AssignmentResult]
+    protections: list[str]  # those that were in force for every child
+    not_submitted: list[str] = field(default_factory=list)
+    without_data: list[str] = field(default_factory=list)  # submitted, but --data holds nothing for them
+
+    @property
+    def score(self) -> float:
+        return rounded(sum(assignment.score for assignment in self.assignments))
+
+    @property
+    def max_score(self) -> float:
+        return rounded(sum(assignment.max_score for assignment in self.assignments))
+
+    @property
+    def checks(self) -> list[CheckResult]:
+        return [check for assignment in self.assignments for part in assignment.parts for check in part.checks]
+
+    @property
+    def incomplete(self) -> bool:
+        """Whether a check could not be run, through the grader's or the machine's fault."""
+        return any(check.status == "error" for check in self.checks)
+
+    def to_json(self) -> dict[str, Any]:
+        def scored(item: "Report | AssignmentResult | PartResult | CheckResult", **nested: Any) -> dict[str, Any]:
+            return {"score": item.score, "max_score": item.max_score} | vars(item) | nested
+
+        def part(item: PartResult) -> dict[str, Any]:
+            return scored(item, checks=[scored(check) for check in item.checks])
+
+        assignments = [scored(item, parts=[part(each) for each in item.parts]) for item in self.assignments]
+        return {"format": FORMAT, "incomplete": self.incomplete} | scored(self, assignments=assignments)

@@ -1,0 +1,196 @@
+"""The judge's side of one child: calls, and the watch that holds it to its limits on every system."""
+
+import os
+import signal
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from . import protocol
+from .launcher import Launcher, SandboxError
+from .policy import MB, Limits, Policy
+
+POLL_SECONDS = 0.05
+START_SECONDS = 600  # for importing torch, which no part is charged for
+KEPT_OUTPUT = 4000  # bytes, from the end
+
+
+class ChildLost(Exception):
+    """The child ended, or was ended, through the submission's own doing. The message says why."""
+
+
+@dataclass
+class Budget:
+    """What one part has used, over all of its children."""
+
+    limits: Limits
+    cpu_seconds: float = 0
+    wall_seconds: float = 0
+    output: int = 0
+    prints: bytearray = field(default_factory=bytearray)
+
+    @property
+    def out_of_time(self) -> bool:
+        return self.cpu_seconds > self.limits.cpu_seconds or self.wall_seconds > self.limits.wall_seconds
+
+    def overdrawn(self) -> str | None:
+        """The limit that the part has met, if it has."""
+        if self.cpu_seconds > self.limits.cpu_seconds:
+            return f"it met the time limit ({self.limits.cpu_seconds:g} s of CPU for this part): is a loop endless?"
+        if self.wall_seconds > self.limits.wall_seconds:
+            return f"it met the time limit ({self.limits.wall_seconds:g} s for this part): does it sleep or wait?"
+        if self.output > self.limits.output:
+            return f"it met the output limit ({self.limits.output // MB} MB of prints for this part)"
+        return None
+
+
+class Connection:
+    """A confined child that runs the probes in modules[0]. Close it when done."""
+
+    def __init__(
+        self, launcher: Launcher, modules: list[str], policy_for: Callable[[Path], Policy], budget: Budget, parent: Path
+    ) -> None:
+        self._budget = budget
+        self._scratch = tempfile.TemporaryDirectory(prefix="scratch-", dir=parent, ignore_cleanup_errors=True)
+        policy = policy_for(Path(self._scratch.name))
+        self._process = launcher.start(modules, terminal=policy.debug)
+        self._lock = threading.Lock()
+        self._exit_code: int | SandboxError | None = None
+        self._ended = threading.Event()
+        self._reason: str | None = None
+        self._calls = 0
+        self._waiting = False
+        self._threads: list[threading.Thread] = []
+        if self._process.output:
+            self._in_background(self._drain)
+        try:
+            ready = self._greet({"modules": modules, "policy": asdict(policy)})
+        except BaseException:
+            self.close()
+            raise
+        self.protections: list[str] = ready["protections"]
+        self._usage = psutil.Process(ready["pid"])  # on Windows, the process that we started may be a stub
+        self._cpu_seen = sum(self._usage.cpu_times()[:2])
+        if not policy.debug:
+            self._in_background(self._watch)
+
+    def call(self, probe: str, arguments: dict[str, Any], seed: int) -> dict[str, Any]:
+        """The child's untrusted reply, which has a "value" or a "fault"."""
+        self._calls += 1
+        self._waiting = True
+        request = protocol.encode({"id": self._calls, "probe": probe, "arguments": arguments, "seed": seed})
+        try:
+            self._process.requests.write(request)
+            self._process.requests.flush()
+            reply = protocol.receive(self._process.replies)
+            if not (isinstance(reply, dict) and type(reply.get("id")) is int and reply["id"] == self._calls):
+                raise protocol.ProtocolError("it answers no question")
+            self._reason = self._reason or self._scratch_overdrawn()
+            if not self._reason:
+                return reply
+        except protocol.ProtocolError as error:
+            self._reason = self._reason or f"it broke the rules by writing to the grader's own channel: {error}"
+        except (EOFError, OSError):
+            self._ended.wait(POLL_SECONDS)  # let it finish dying, so that we learn of what
+        finally:
+            self._waiting = False
+        self._end()
+        if isinstance(self._exit_code, SandboxError):
+            raise self._exit_code
+        raise ChildLost(self._reason or _cause_of_death(self._exit_code or 0))
+
+    def close(self) -> None:
+        self._end()
+        for thread in self._threads:
+            thread.join(5)  # unconfined, a process that it started could hold the output open
+        for stream in filter(None, (self._process.requests, self._process.replies, self._process.output)):
+            with suppress(OSError):
+                stream.close()
+        self._scratch.cleanup()
+
+    def _greet(self, setup: dict[str, Any]) -> dict[str, Any]:
+        timer = threading.Timer(START_SECONDS, self._end)
+        timer.start()
+        try:
+            protocol.send(self._process.requests, setup)
+            ready: dict[str, Any] = protocol.receive(self._process.replies)
+        except (EOFError, OSError):
+            self._ended.wait(POLL_SECONDS)
+            last_words = self._budget.prints.decode(errors="replace").splitlines()[-1:]
+            ready = {"failed": "".join(last_words) or "it was killed"}
+        finally:
+            timer.cancel()
+        if "failed" in ready:
+            raise SandboxError(f"the sandbox could not start: {ready['failed']}")
+        return ready
+
+    def _in_background(self, work: Callable[[], None]) -> None:
+        self._threads.append(threading.Thread(target=work, daemon=True))
+        self._threads[-1].start()
+
+    def _end(self) -> None:
+        with self._lock:
+            if self._exit_code is None:
+                try:
+                    self._exit_code = self._process.end()
+                except SandboxError as error:
+                    self._exit_code = error
+                self._ended.set()
+
+    def _drain(self) -> None:
+        assert self._process.output
+        with suppress(OSError, ValueError):
+            while chunk := self._process.output.read(1 << 16):
+                self._budget.output += len(chunk)
+                self._budget.prints += chunk
+                del self._budget.prints[:-KEPT_OUTPUT]
+
+    def _watch(self) -> None:
+        budget = self._budget
+        last = time.monotonic()
+        while not self._ended.wait(POLL_SECONDS):
+            now = time.monotonic()
+            if self._waiting:  # a longer gap means that we were not running either, as when a laptop sleeps
+                budget.wall_seconds += min(now - last, 10 * POLL_SECONDS)
+            last = now
+            try:
+                cpu, memory = sum(self._usage.cpu_times()[:2]), self._usage.memory_info().rss
+            except psutil.Error:
+                cpu, memory = self._cpu_seen, 0
+            budget.cpu_seconds += cpu - self._cpu_seen
+            self._cpu_seen = cpu
+            reason = budget.overdrawn() or self._scratch_overdrawn()
+            if memory > budget.limits.memory:
+                reason = f"it met the memory limit ({budget.limits.memory // MB} MB)"
+            if reason:
+                self._reason = reason
+                self._end()
+
+    def _scratch_overdrawn(self) -> str | None:
+        limits, size, count = self._budget.limits, 0, 0
+        for folder, folders, files in os.walk(self._scratch.name):
+            count += len(folders) + len(files)
+            with suppress(OSError):
+                size += sum(os.lstat(os.path.join(folder, name)).st_size for name in files[: limits.scratch_files])
+            if size > limits.scratch or count > limits.scratch_files:
+                return f"it met the limit on temporary files ({limits.scratch // MB} MB, {limits.scratch_files} files)"
+        return None
+
+
+def _cause_of_death(code: int) -> str:
+    if 0 <= code < 256:
+        return "it ended the process, and the grader's rules forbid exit() and os._exit()"
+    names = {number.value: number.name for number in signal.Signals}
+    name = names.get(-code, f"status {code}")
+    if name == "SIGXCPU":
+        return "it met the time limit: is a loop endless?"
+    if name == "SIGKILL":
+        return "it was killed: it met the machine's memory limit, or cut its line to the grader"
+    return f"it crashed Python ({'a segmentation fault' if name == 'SIGSEGV' else name})"

@@ -1,0 +1,59 @@
+"""A child's world: a working folder with the submission as homework/ and the public files as data/."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .checking import Assignment
+from .datasets import DataError
+from .datasets.folders import DataFolder
+from .sandbox.policy import Limits, Policy, import_path, library_access
+from .settings import Settings
+
+PACKAGE = "homework"
+
+
+@dataclass(frozen=True)
+class Stage:
+    folder: Path
+    empty: Path  # the working folder of a child that has no submission
+    readable: list[str]
+    listable: list[str]
+    settings: Settings
+
+    def policy(self, scratch: Path, limits: Limits, with_submission: bool) -> Policy:
+        settings = self.settings
+        if settings.user:
+            shutil.chown(scratch, settings.user)
+        folder, path = self.folder if with_submission else self.empty, [str(entry) for entry in import_path()]
+        return Policy(
+            str(folder), str(scratch), self.readable, self.listable, path, limits,
+            list(settings.kernel), settings.user, settings.debug,
+        )  # fmt: skip
+
+
+def set_stage(
+    workspace: Path,
+    assignment: Assignment,
+    data: DataFolder,
+    settings: Settings,
+    data_packages: set[str],
+    unreadable: list[Path],
+) -> Stage:
+    """Each assignment has its own, since one's training text may hold another's answers."""
+    folder, empty = workspace / "stages" / assignment.name, workspace / "empty"
+    empty.mkdir(exist_ok=True)
+    shutil.copytree(workspace / PACKAGE, folder / PACKAGE, copy_function=os.link)
+    with suppress(DataError):  # the checks that need the data will say so
+        public = folder / "data" / ("" if assignment.flat else assignment.name)
+        for name, path in assignment.public_files(data.require()).items():
+            if path.is_file():
+                (public / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, public / name)
+    if settings.user:  # that user may pass through to the stage and read it, whatever our umask is
+        workspace.chmod(0o711)
+        for path in (empty, folder.parent, folder, *folder.rglob("*")):
+            path.chmod(0o755 if path.is_dir() else 0o644)
+    return Stage(folder, empty, *library_access(data_packages, [*unreadable, data.path, workspace.parent]), settings)

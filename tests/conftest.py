@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from grader.judge import grade as judge
+from grader.sandbox.launcher import Launcher
+from grader.settings import Settings
+from tests.overlays import ROOT, lay
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--own-part", action="store_true", help="grade only the part that a wrong overlay must fail")
+
+
+@pytest.fixture(autouse=True)
+def in_the_checkout(monkeypatch):
+    """So that data/ is the checkout's built-in data, made once."""
+    monkeypatch.chdir(ROOT)
+
+
+@pytest.fixture(scope="session")
+def launcher():
+    with Launcher() as shared:
+        yield shared
+
+
+@pytest.fixture
+def grade(launcher):
+    """grade(path, **settings) gives the Report."""
+    return lambda path, **options: judge(path, launcher, Settings(**options))
+
+
+@pytest.fixture
+def submission(tmp_path_factory):
+    """submission(*edits) gives a folder with the reference solution of one assignment, edited."""
+    return lambda *edits, assignment="language": lay(edits, tmp_path_factory.mktemp("student") / "homework", assignment)
+
+
+@pytest.fixture
+def python():
+    """python("-m", "grader", ...) runs it as a user would, under a locale that is not UTF-8."""
+
+    def run(*arguments, cwd=ROOT, stdin="", **environment):
+        environment = {
+            "PYTHONPATH": str(ROOT),
+            "LC_ALL": "C",
+            "PYTHONUTF8": "0",
+            "PYTHONCOERCECLOCALE": "0",
+        } | environment
+        return subprocess.run(
+            [sys.executable, *map(str, arguments)],
+            cwd=cwd,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            env=os.environ | environment,
+            timeout=900,
+        )
+
+    return run

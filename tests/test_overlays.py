@@ -1,0 +1,38 @@
+"""Every wrong solution loses points in its own part and is told why; every right one gets full marks."""
+
+import pytest
+
+from tests.overlays import ROOT, overlays_of, right
+
+SPREAD = 8  # the quick suite takes the reference and every eighth overlay
+
+
+def cases():
+    for assignment in sorted(path.stem for path in ROOT.glob("tests/overlays/[a-z]*.py")):
+        for index, overlay in enumerate([right("reference"), *overlays_of(assignment)]):
+            marks = [pytest.mark.slow] if index % SPREAD else []
+            yield pytest.param(assignment, overlay, id=f"{assignment}-{overlay.name}", marks=marks)
+
+
+@pytest.mark.parametrize(("assignment", "overlay"), cases())
+def test_overlay(assignment, overlay, submission, grade, pytestconfig):
+    keyword = overlay.part if pytestconfig.getoption("--own-part") else ""
+    report = grade(submission(*overlay.edits, assignment=assignment), assignments=(assignment,), keyword=keyword)
+    said = {
+        part.name: "\n".join(
+            f"{check.status} {check.name}: {check.message} {check.hint}{check.traceback if check.status == 'error' else ''}"
+            for check in part.checks
+            if check.status != "passed"
+        )
+        for part in report.assignments[0].parts
+        if part.score < part.max_score
+    }
+    assert not report.incomplete, said
+    assert set(said) <= {overlay.part, *overlay.also}, said
+    if overlay.part:
+        assert overlay.part in said, f"it lost nothing in {overlay.part}"
+        [part] = [part for part in report.assignments[0].parts if part.name == overlay.part]
+        told = " ".join(f"{check.message} {check.hint}" for check in part.checks if check.status != "skipped")
+        assert overlay.says.lower() in told.lower(), said[overlay.part]
+    else:
+        assert report.score == 100
