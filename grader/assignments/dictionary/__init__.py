@@ -1,0 +1,1 @@
+"""The dictionary assignment: from a description to the word that it describes."""

@@ -1,0 +1,30 @@
+"""Which files the judge reads. What a data folder lacks is taken from the built-in data."""
+
+from pathlib import Path
+
+from ... import assignments
+from ...datasets import DataError
+from ...datasets.folders import BUILT_IN, locate
+from .pairs import EVALUATION, Pair, read_pairs
+from .table import TABLE
+
+MAX_EXAMPLES = 20_000
+
+
+def evaluation_file(folder: Path) -> Path | None:
+    return next((folder / name for name in EVALUATION if (folder / name).is_file()), None)
+
+
+def table_file(folder: Path) -> Path:
+    if (folder / TABLE).is_file():
+        return folder / TABLE
+    return locate(assignments.load("dictionary"), BUILT_IN).require() / TABLE
+
+
+def read_evaluation(folder: Path) -> list[Pair]:
+    if not (path := evaluation_file(folder)):
+        raise DataError(f"{folder} has no {' or '.join(EVALUATION)}")
+    pairs = read_pairs(path)
+    if len(pairs) > MAX_EXAMPLES:
+        raise DataError(f"{path} has {len(pairs):,} descriptions, and the limit for evaluation is {MAX_EXAMPLES:,}")
+    return pairs

@@ -1,0 +1,4 @@
+from ..common.cli import main
+from .task import DictionaryTask
+
+main(DictionaryTask)

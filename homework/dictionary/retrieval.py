@@ -1,0 +1,91 @@
+# BEGIN STAFF
+"""The ranking of --best: a word also scores by its best-matching definition, and by how common it is."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from ..common.data import fingerprint
+from ..common.errors import UserError
+from .evaluation import Evaluation, rank_of, summarise
+from .examples import Example, words_of
+from .index import Encode, Index, digest, products
+from .model import DefinitionModel
+from .ranking import Ranker
+from .sentences import SentenceEncoder
+from .sources import Sources
+from .vectors import WordVectors
+
+
+class Mix(NamedTuple):
+    """The weight of each kind of evidence. The tuples have one for each encoder."""
+
+    word: tuple[float, ...]  # the cosine with the word's own vector
+    definition: tuple[float, ...]  # the cosine with one of its definitions
+    sense: float  # minus the log of that definition's place among the word's
+    common: float  # the log of the word's count
+
+
+ALONE = Mix(word=(1,), definition=(1,), sense=0.03, common=0.02)
+WITH_SENTENCES = Mix(word=(1, 1), definition=(1, 1), sense=0.03, common=0.02)
+
+
+class IndexRanker(Ranker):
+    """`definitions` is called only if an index has to be built. `sentence_model` names a second encoder."""
+
+    def __init__(
+        self,
+        model: DefinitionModel,
+        table: WordVectors,
+        sources: Sources,
+        definitions: Callable[[], Sequence[Example]],
+        sentence_model: str | None = None,
+    ) -> None:
+        super().__init__(model)
+        self.mix = WITH_SENTENCES if sentence_model else ALONE
+        self.units = (model.head_vectors / self.norms[:, None]).half().cpu()
+        self.commonness = table.counts[: table.heads].log1p()
+        data = fingerprint(sources.training) + digest(model.head_words)
+
+        def index(name: str, encode: Encode, weights: str) -> Index:
+            path = sources.table.with_name(name)
+            return Index.cached(path, data + weights, lambda: Index.build(encode, definitions(), self.rows))
+
+        own = digest([model.config, table.vectors[:: 1 + table.heads // 100], *model.state_dict().values()])
+        self.encoders: list[Encode] = [model.encode]
+        if sentence_model:  # before any index is built, so that a bad name costs no wait
+            second = SentenceEncoder(sentence_model, model.head_vectors.device)
+            if (width := second.model.config.hidden_size) != table.width:
+                raise UserError(
+                    f"{sentence_model} has width {width}, not {table.width}: use the model that made the word vectors"
+                )
+            self.encoders.append(second.encode)
+        self.indexes = [index("index.npz", model.encode, own)]
+        if sentence_model:
+            self.indexes.append(index("sentence_index.npz", second.encode, digest([*second.model.parameters()][-8:])))
+        self.lateness = self.indexes[0].senses.log()
+
+    def evidence(self, descriptions: Sequence[str]) -> Tensor:
+        texts = [" ".join(words_of(description)) for description in descriptions]
+        queries = [F.normalize(encode(texts)).cpu() for encode in self.encoders]
+        by_pair = -self.mix.sense * self.lateness
+        for weight, index, query in zip(self.mix.definition, self.indexes, queries, strict=True):
+            by_pair = index.cosines(query).mul_(weight).add_(by_pair)  # (n, pairs)
+        by_word = by_pair.new_zeros(len(texts), len(self.rows))
+        by_word.scatter_reduce_(1, self.indexes[0].heads.expand_as(by_pair), by_pair, "amax")
+        blend = torch.stack([weight * query for weight, query in zip(self.mix.word, queries, strict=True)]).sum(0)
+        return by_word + products(blend, self.units) + self.mix.common * self.commonness
+
+    def evaluate(self, examples: Sequence[Example], batch_size: int, listed: int) -> Evaluation:
+        """As evaluate_model, with these scores in place of the cosine."""
+        ranks = []
+        for start in range(0, len(examples), batch_size):
+            heads, descriptions = zip(*examples[start : start + batch_size], strict=True)
+            ranks += map(rank_of, map(self.rows.get, heads), self.scores(descriptions))
+        return summarise(examples, ranks, listed)
+
+
+# END STAFF
