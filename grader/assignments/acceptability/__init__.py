@@ -1,0 +1,1 @@
+"""The acceptability assignment: an RNN that judges whether a sentence is grammatical."""
