@@ -7,6 +7,7 @@ from pathlib import Path
 
 from . import assignments
 from .checking import Assignment
+from .course import Course, read_course
 from .datasets import DataError
 from .datasets.folders import is_built_in, locate
 from .part_run import PartRun, select
@@ -18,15 +19,21 @@ from .submission import SubmissionError, layout, open_submission
 
 
 def grade(
-    path: Path, launcher: Launcher, settings: Settings, on_part: Callable[[str, PartResult], None] | None = None
+    path: Path,
+    launcher: Launcher,
+    settings: Settings,
+    on_part: Callable[[str, PartResult], None] | None = None,
+    course: Course | None = None,
 ) -> Report:
     """Grade the folder or zip at `path`. Raises SubmissionError or DataError if nothing can be graded.
 
     `on_part` is called with the assignment's name and each part's result, from any thread, as they finish.
+    Without a `course`, the one in course.toml holds.
     """
     if not (is_built_in(settings.data) or settings.data.is_dir()):
         raise DataError(f"there is no data folder {settings.data}")
-    wanted = assignments.load_all(settings.assignments)
+    course = course or read_course()
+    wanted = [course.apply(each) for each in assignments.load_all(settings.assignments)]
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()
         open_submission(path, [marker for each in wanted for marker in each.files], workspace / PACKAGE)
@@ -50,12 +57,19 @@ def grade(
         for each in graded:
             stage = set_stage(workspace, each, data[each], settings, packages, unreadable)
             parts = [part for part in each.parts if select(part, settings.keyword)]
-            runs += [PartRun(each, part, stage, data[each], launcher, each not in absent) for part in parts]
+            penalty = course.of(each.name).forbidden_import_penalty
+            runs += [PartRun(each, part, stage, data[each], launcher, each not in absent, penalty) for part in parts]
         results = _run_all(runs, launcher, settings, on_part)
     in_force = [protections for run in runs for protections in run.protections]
     return Report(
         [
-            AssignmentResult(each.name, each.title, [results[run] for run in runs if run.assignment is each])
+            AssignmentResult(
+                each.name,
+                each.title,
+                [results[run] for run in runs if run.assignment is each],
+                given=list(course.of(each.name).given),
+                manual=course.of(each.name).manual,
+            )
             for each in graded
         ],
         protections=[name for name in (in_force or [[]])[0] if all(name in protections for protections in in_force)],

@@ -9,6 +9,7 @@ import numpy as np
 
 from .checking import Assignment, Check, Failure, Part, Student
 from .checking.student import PartContext
+from .course import IMPORT_GATE
 from .datasets import DataError
 from .datasets.folders import DataFolder
 from .results import CheckResult, PartResult, Status
@@ -39,11 +40,19 @@ def select(part: Part, keyword: str) -> list[Check]:
 
 class PartRun:
     def __init__(
-        self, assignment: Assignment, part: Part, stage: Stage, data: DataFolder, launcher: Launcher, submitted: bool
+        self,
+        assignment: Assignment,
+        part: Part,
+        stage: Stage,
+        data: DataFolder,
+        launcher: Launcher,
+        submitted: bool,
+        import_penalty: float = 1.0,
     ) -> None:
         self.assignment, self.part = assignment, part
         self.protections: list[list[str]] = []  # of each child
         self._stage, self._launcher, self._submitted = stage, launcher, submitted
+        self._import_penalty = import_penalty
         self._settings = settings = stage.settings
         seconds = part.limits.cpu_seconds * settings.time_factor
         self._budget = Budget(replace(part.limits, cpu_seconds=seconds, memory=settings.memory))
@@ -60,7 +69,20 @@ class PartRun:
         finally:
             student.close()
         prints = "" if self._is_secret else self._budget.prints.decode(errors="replace")
-        return PartResult(self.part.name, list(self._results.values()), self._context.metrics, prints)
+        results = list(self._results.values())
+        if self._import_penalty and any(map(self._costs_a_share, results)):
+            results = [self._penalised(result) if result.share else result for result in results]
+        return PartResult(self.part.name, results, self._context.metrics, prints)
+
+    def _costs_a_share(self, result: CheckResult) -> bool:
+        """Whether this is a forbidden import, in a course that takes less than everything for one."""
+        return (
+            result.name == IMPORT_GATE and result.status == "failed" and not result.cause and self._import_penalty < 1
+        )
+
+    def _penalised(self, result: CheckResult) -> CheckResult:
+        message = "; ".join(filter(None, [result.message, f"a forbidden import costs {self._import_penalty:.0%}"]))
+        return replace(result, status="partial", share=result.share * (1 - self._import_penalty), message=message)
 
     @property
     def _is_secret(self) -> bool:
@@ -85,7 +107,7 @@ class PartRun:
             earlier = self._results[need]
             if earlier.status in ("error", "skipped"):
                 return self._result(check, earlier.status, earlier.message, cause=earlier.cause)
-            if earlier.status != "passed":
+            if earlier.status != "passed" and not self._costs_a_share(earlier):
                 return self._result(check, "skipped", f'"{need.title}" must pass first')
         if self._results and self._budget.overdrawn():
             spender = next((each for each in reversed(self._results.values()) if each.status != "skipped"), None)

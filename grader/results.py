@@ -66,6 +66,8 @@ class AssignmentResult:
     name: str
     title: str
     parts: list[PartResult]
+    given: list[str] = field(default_factory=list)  # parts that were handed out working, and are not graded
+    manual: dict[str, float] = field(default_factory=dict)  # the points of parts that a person marks: not in the score
 
     @property
     def score(self) -> float:

@@ -17,6 +17,10 @@ def show(report: Report, verbosity: int, is_zip: bool, console: Console | None =
         console.print(Text.assemble((f"{assignment.name}: {assignment.title}  ", "bold"), _points(assignment)))
         for part in assignment.parts:
             _show_part(console, part, verbosity)
+        for name in assignment.given:
+            _say(console, Text(f"{name:<{NAME_WIDTH}} given, and not graded", "dim"), 2)
+        for name, points in assignment.manual.items():
+            _say(console, Text(f"{name:<{NAME_WIDTH}} {points:g} more points, marked by a person", "dim"), 2)
         console.print()
     notes = []
     if report.not_submitted:
