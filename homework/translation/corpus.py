@@ -12,6 +12,7 @@ from ..common.files import read_text
 from .data import Pair
 
 MAX_BYTES = 500_000_000  # of one folder's files
+MAX_VALIDATION = 5000  # sentences: the first so many are scored
 SPANISH, ENGLISH = ("es", "spa", "spanish", "español"), ("en", "eng", "english", "inglés")
 
 _VALIDATION = re.compile(r"(?<![a-z])(valid|validation|val|dev)(?![a-z])")
@@ -54,7 +55,7 @@ def read_corpus(folder: Path) -> tuple[list[Pair], list[Pair]]:
     references: dict[str, str] = {}
     for spanish, english in candidates:
         references.setdefault(spanish, english)
-    return pairs, list(references.items())
+    return pairs, list(references.items())[:MAX_VALIDATION]
 
 
 def _read_files(files: list[Path]) -> Iterator[tuple[Path, list[Pair]]]:

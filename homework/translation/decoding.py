@@ -39,7 +39,7 @@ def beam_search(
     """For each row of source (B, S), the best translation that a beam of `beam_size` finds, without BOS or EOS.
 
     At each step, keep a sentence's beam_size most probable extensions of its hypotheses. One that ends in EOS, or
-    has reached max_length tokens, is finished, and is extended no further. It may or may not keep its place in
+    has reached max_length tokens, is finished, and is extended no further. It may or may not take up a place in
     the beam. The best finished one has the highest log-probability / length^alpha, where both count its EOS if
     it has one, and alpha is 0 or more.
     """

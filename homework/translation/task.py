@@ -61,15 +61,15 @@ class TranslationTask(Task[Translator]):
         add_optimizer_arguments(parser, "adam", learning_rate=0.003)
         # BEGIN STAFF
         add("--shortlist", type=at_least(0), default=0, help="score the batch's tokens and this many more; 0 is all")
-        add("--lengths", type=positive(int), default=2, help="with --shortlist: sentence lengths in each update")
+        add("--lengths", type=positive(int), default=3, help="with --shortlist: sentence lengths in each update")
         # END STAFF
 
     # BEGIN STAFF
     @classmethod
     def best(cls, seconds: float | None) -> dict[str, Any]:
         model = {"d_model": 160, "d_ff": 448, "layers": 4, "decoder_layers": 2, "vocab_size": 6000, "beam_size": 4}
-        muon = {"optimizer": "muon", "learning_rate": 0.01, "adam_rate": 0.005, "weight_decay": 0.05, "warmup": 0}
-        return model | muon | {"shortlist": 256, "batch_tokens": 2000, "dropout": 0.0}
+        muon = {"optimizer": "muon", "learning_rate": 0.02, "adam_rate": 0.01, "weight_decay": 0.05, "warmup": 0}
+        return model | muon | {"shortlist": 256, "batch_tokens": 2000, "dropout": 0.0, "momentum": 0.85}
 
     # END STAFF
     def training_files(self, folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """Corpora as people save them, cleaning, batching and the tokenizer."""
 
+import itertools
 import tracemalloc
 import zlib
 
@@ -7,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from grader.assignments.translation.data import read_validation, recognises
+from grader.datasets import DataError
 from homework.common.errors import UserError
 from homework.translation import clean_pairs, corpus, without_overlap
 from homework.translation.data import group_by_length
@@ -56,12 +59,15 @@ def write(folder, files):
 def test_an_untidy_corpus_reads_like_a_clean_one(tmp_path, name):
     assert HELD_OUT
     assert corpus.read_corpus(write(tmp_path, SAME_CORPUS[name])) == (PAIRS, HELD_OUT)
+    assert read_validation(tmp_path) == HELD_OUT
 
 
 @pytest.mark.parametrize("message", BAD_CORPUS)
 def test_an_unusable_corpus_gets_one_line(tmp_path, message):
     with pytest.raises(UserError, match=message):
         corpus.read_corpus(write(tmp_path, BAD_CORPUS[message]))
+    with pytest.raises(DataError, match=message):
+        read_validation(tmp_path)
 
 
 def test_a_line_with_no_tab_is_skipped_and_named(tmp_path, capsys):
@@ -78,6 +84,28 @@ def test_a_missing_translation_keeps_the_files_aligned(tmp_path):
 def test_a_validation_file_replaces_the_derived_split(tmp_path):
     files = {"train.txt": TABBED, "dev.es": "Hola.\nHola.\n", "dev.en": "Hi.\nHello.\n"}
     assert corpus.read_corpus(write(tmp_path, files)) == (PAIRS, [("Hola.", "Hi.")])
+    assert read_validation(tmp_path) == [("Hola.", "Hi.")]
+
+
+@given(st.lists(st.text('añ "\u00a0', max_size=6), min_size=2, max_size=9))
+def test_the_judge_and_the_homework_hold_out_the_same_pairs(tmp_path, cells):
+    lines = [f"{english}\t{spanish}\n" for english, spanish in itertools.pairwise(cells)]
+    write(tmp_path, {"a.txt": "".join(lines) + "Yes.\tSí.\n"})
+    assert read_validation(tmp_path) == corpus.read_corpus(tmp_path)[1]
+
+
+@pytest.mark.parametrize(
+    ("files", "ours"),
+    [
+        ({"spa.txt": TABBED}, True),
+        ({"a.es": SPANISH, "a.en": ENGLISH}, True),
+        ({"train.txt": ENGLISH, "valid.txt": ENGLISH}, False),
+        ({"in_domain_dev.tsv": "gj04\t1\t\tThe cat sat.\n"}, False),
+        ({"Spanish.txt": "Abana\n", "English.txt": "Abbas\n", "Czech.txt": "Abl\n"}, False),
+    ],
+)
+def test_another_assignments_data_is_not_claimed(tmp_path, files, ours):
+    assert recognises(write(tmp_path, files)) == ours
 
 
 def test_a_corpus_past_the_limit_is_refused(tmp_path, monkeypatch):
@@ -123,7 +151,7 @@ def test_an_epoch_holds_each_example_once(examples, batch_tokens):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return Tokenizer(Tokenizer.learn([*PAIRS, ("¿Tío ti?", "It Mam tIi")], 60))
+    return Tokenizer(Tokenizer.learn([*PAIRS, ("¿Tío ti?", "It Tam tIi")], 60))
 
 
 @settings(max_examples=60, derandomize=True)

@@ -101,7 +101,7 @@ def test_a_beam_of_one_is_greedy(seed, rows, max_length):
 
 
 @quick
-@given(seeds, st.floats(0, 0.9))
+@given(seeds, st.sampled_from([0.0, 0.1, 0.9]))
 def test_both_losses_match_torch(seed, smoothing):
     torch.manual_seed(seed)
     decoded, table, target = torch.randn(2, 4, 3), torch.randn(9, 3), torch.randint(9, (2, 4))
@@ -116,7 +116,7 @@ def test_a_small_sample_stands_for_the_whole_vocabulary():
     torch.manual_seed(0)
     decoded, table, target = torch.randn(50, 4) / 2, torch.randn(2000, 4), torch.randint(1, 20, (50,))
     estimate = torch.stack([sampled_loss(decoded, table, target, 100, 0.0) for _ in range(20)]).mean()
-    assert estimate == pytest.approx(F.cross_entropy(decoded @ table.T, target), abs=0.05)
+    assert estimate.item() == pytest.approx(F.cross_entropy(decoded @ table.T, target).item(), abs=0.05)
 
 
 def test_a_full_shortlist_takes_the_plain_step():

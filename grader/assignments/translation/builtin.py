@@ -3,14 +3,13 @@
 import json
 from pathlib import Path
 
-from grader.datasets import Track, write_text
-
+from ...datasets import Track, write_text
 from .grammar import Grammar
 
 TRAINING_PAIRS = 10_000
 VALIDATION_PAIRS = 400
 VALIDATION_WORDS = 6  # at least: a shorter sentence may well be in a real corpus that a model also learns from
-TARGETS = {"bleu": [5, 95]}
+TARGETS = {"bleu": {"zero": 5, "full": 95}}
 
 
 def build(folder: Path, track: Track) -> None:

@@ -1,0 +1,1 @@
+"""Spanish to English with a Transformer: attention, the model, data, decoding and BLEU."""

@@ -1,0 +1,20 @@
+"""The translation assignment's parts, points and targets."""
+
+from ...checking import Assignment, Ramp
+from .builtin import build
+from .data import recognises
+
+assignment = Assignment(
+    name="translation",
+    title="Spanish to English with a Transformer",
+    order=5,
+    files=("translation",),
+    build=build,
+    recognises=recognises,
+)
+
+attention = assignment.part("attention", 25, cpu_seconds=20)
+model = assignment.part("model", 25, cpu_seconds=30, preload=("torch._dynamo",))
+data = assignment.part("data", 10, cpu_seconds=15)
+decoding = assignment.part("decoding", 10, cpu_seconds=40)
+training = assignment.part("training", 30, targets={"bleu": Ramp(zero=1, full=28)}, cpu_seconds=300)
