@@ -12,6 +12,7 @@ MAX_LENGTH = 100  # characters in a name
 MAX_BYTES = 20_000_000  # in a file
 MAX_CLASSES = 500
 
+_LIST = re.compile(r"(?!\.|(readme|licen[cs]e)\.txt$).+\.txt", re.IGNORECASE)
 _HEADER = re.compile(r"(\w+ )?((last|family)[ _]?|sur)?names?:?", re.IGNORECASE)
 _HEADER_ROWS = 3  # a title may stand above the header
 
@@ -19,7 +20,7 @@ _HEADER_ROWS = 3  # a title may stand above the header
 def class_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise UserError(f"{folder} is a file: --data takes the folder that holds the lists of names")
-    files = sorted(path for path in folder.iterdir() if path.suffix.lower() == ".txt" and path.name[0] != ".")
+    files = sorted(path for path in folder.iterdir() if _LIST.fullmatch(path.name))
     if not 2 <= len(files) <= MAX_CLASSES:
         raise UserError(f"{folder} must hold from 2 to {MAX_CLASSES} lists such as Irish.txt, and holds {len(files)}")
     return files

@@ -4,6 +4,7 @@ import string
 import unicodedata
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,7 +35,7 @@ def str_to_tensor(names: Sequence[str], input_length: int | None = None) -> Tens
     rows = [[INDEX[character] for character in unicode_to_ascii(name) + END] for name in names]
     length = input_length or max(map(len, rows))
     padding = len(vocabulary)
-    indices = torch.tensor([row[:length] + [padding] * (length - len(row)) for row in rows])  # (batch, length)
+    indices = np.array([row[:length] + [padding] * (length - len(row)) for row in rows])  # (batch, length)
     one_hot = torch.eye(len(vocabulary) + 1, len(vocabulary))  # the extra row, for padding, is all zeros
-    return torch.embedding(one_hot, indices.T)
+    return torch.embedding(one_hot, torch.from_numpy(indices.T).long())
     # END SOLUTION

@@ -83,7 +83,7 @@ class NameClassifier(nn.Module):
         lengths = torch.tensor([len(name) for name in names])
         order = lengths.argsort()  # names of one length waste no work on padding
         logits = []
-        for batch in order.split(256):
+        for batch in order.split(64):  # few enough to stay in the processor's cache
             x = str_to_tensor([unicode_to_ascii(names[index]) for index in batch.tolist()], self.input_length)
             logits.append(self(x.to(self.output.weight)))
         return torch.cat(logits)[order.argsort()].log_softmax(1)

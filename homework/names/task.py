@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from ..common.errors import UserError
+from ..common.errors import OtherData, UserError
 from ..common.flags import positive, within
 from ..common.optim import add_optimizer_arguments
 from ..common.task import Task, format_metrics
@@ -19,6 +19,11 @@ from .confusion import draw_confusion
 from .data import MAX_LENGTH, class_files, fault_in, read_classes, tidy
 from .encoding import str_to_tensor, unicode_to_ascii
 from .inference import top_predictions
+
+# BEGIN STAFF
+from .mining import hard_batches
+
+# END STAFF
 from .model import CNN_LENGTH, MODELS, WEIGHTS, NameClassifier, load_model
 from .training import sample_batch, train_step
 
@@ -56,12 +61,16 @@ class NamesTask(Task[NameClassifier]):
         add_optimizer_arguments(parser, "sgd", learning_rate=0.1, weight_decay=1e-4)
         add("--print_delay", type=positive(int), default=100, help="steps between printed lines")
         add("--save_every", type=positive(int), default=1000, help="steps between checkpoints")
+        # BEGIN STAFF
+        add("--mining", action="store_true", help="draw the names that the model gets wrong more often")
+        # END STAFF
 
     # BEGIN STAFF
     @classmethod
     def best(cls, seconds: float | None) -> dict[str, Any]:
-        muon = {"optimizer": "muon", "learning_rate": 0.02, "adam_rate": 0.01, "weight_decay": 0.01}
-        return muon | {"model": "lstm", "batch_size": 256, "samples": 5000, "print_delay": 500}
+        muon = {"optimizer": "muon", "learning_rate": 0.04, "adam_rate": 0.02, "weight_decay": 0.01}
+        model = {"model": "cnn", "hidden_layer_size": 64, "num_layers": 2}
+        return muon | model | {"mining": True, "batch_size": 256, "samples": 4000, "print_delay": 500}
 
     # END STAFF
     @cached_property
@@ -85,7 +94,7 @@ class NamesTask(Task[NameClassifier]):
         """Where the model scores each class of the data. It may know more classes than those."""
         if unknown := [name for name in self.classes if name not in model.classes]:
             listed = ", ".join(unknown[:3]) + (f" and {len(unknown) - 3} more" if len(unknown) > 3 else "")
-            raise UserError(f"these weights were made for other classes, without {listed}: train on this data")
+            raise OtherData(f"these weights were made for other classes, without {listed}: train on this data")
         return torch.tensor([model.classes.index(name) for name in self.classes])
 
     def batches(self, model: NameClassifier) -> Iterator[tuple[Tensor, Tensor]]:
@@ -94,6 +103,11 @@ class NamesTask(Task[NameClassifier]):
                 raise UserError(f"--{flag} {given} can't change a saved model, which has {model.config[flag]}")
         columns = self.columns(model)
         names_by_class = [[unicode_to_ascii(name) for name in names] for names in self.classes.values()]
+        # BEGIN STAFF
+        if self.args.mining:
+            for inputs, targets in hard_batches(model, names_by_class, columns, self.args.batch_size):
+                yield inputs.to(self.device), targets.to(self.device)
+        # END STAFF
         while True:
             names, labels = sample_batch(names_by_class, self.args.batch_size)
             inputs = str_to_tensor(names, model.input_length)

@@ -1,13 +1,15 @@
 """The built-in names: surnames by locale from Faker (MIT licence)."""
 
 import ast
+import json
 import re
 import unicodedata
 from pathlib import Path
 
-from grader.datasets import Track, package_file, read_text, write_text
+from ...datasets import Track, package_file, read_text, write_text
 
 PACKAGE = "faker==40.83.0"
+TARGETS = {"accuracy": {"zero": 0.05, "full": 0.95}}  # chance, and the handout's recipe (benchmarks/names.md)
 
 # Each class's locales, and the lists of surnames in Faker's provider for each.
 SOURCES = {
@@ -38,6 +40,7 @@ def build(folder: Path, track: Track) -> None:
     for label in track(list(SOURCES), "Collecting surnames"):
         names = {name for source in SOURCES[label] for name in _surnames(source)}
         write_text(folder / f"{label}.txt", "".join(f"{name}\n" for name in sorted(names)))
+    write_text(folder / "targets.json", json.dumps(TARGETS) + "\n")
 
 
 def _surnames(source: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""The names assignment: a classifier of surnames."""

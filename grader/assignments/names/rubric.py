@@ -1,0 +1,22 @@
+"""The names assignment's parts, points and targets."""
+
+from ...checking import Assignment, Ramp
+from .builtin import build
+from .data import looks_like_names
+
+assignment = Assignment(
+    name="names",
+    title="A classifier of surnames",
+    order=2,
+    files=("names",),
+    build=build,
+    recognises=looks_like_names,
+    data_packages=("faker",),
+)
+
+encoding = assignment.part("encoding", 15, cpu_seconds=15)
+models = assignment.part("models", 30, cpu_seconds=30)
+optimization = assignment.part("optimization", 15, cpu_seconds=20, preload=("torch._dynamo",))
+inference = assignment.part("inference", 10, cpu_seconds=20)
+# From chance among the course's 18 classes to the handout's recipe (benchmarks/names.md).
+training = assignment.part("training", 30, targets={"accuracy": Ramp(zero=0.056, full=0.93)}, cpu_seconds=240)
