@@ -2,28 +2,29 @@
 
 import pytest
 
-from tests.overlays import ROOT, overlays_of, right
+from tests.overlays import ROOT, module_of, right
 
 SPREAD = 8  # the quick suite takes the reference and every eighth overlay
 
 
 def cases():
     for assignment in sorted(path.stem for path in ROOT.glob("tests/overlays/[a-z]*.py")):
-        for index, overlay in enumerate([right("reference"), *overlays_of(assignment)]):
+        for index, overlay in enumerate([right("reference"), *module_of(assignment).OVERLAYS]):
             marks = [pytest.mark.slow] if index % SPREAD else []
             yield pytest.param(assignment, overlay, id=f"{assignment}-{overlay.name}", marks=marks)
 
 
 @pytest.mark.parametrize(("assignment", "overlay"), cases())
-def test_overlay(assignment, overlay, submission, grade, pytestconfig):
+def test_overlay(assignment, overlay, submission, grade, pytestconfig, tmp_path):
     keyword = overlay.part if pytestconfig.getoption("--own-part") else ""
-    report = grade(submission(*overlay.edits, assignment=assignment), assignments=(assignment,), keyword=keyword)
+    data = ROOT / "data"
+    if overlay.edits and hasattr(module_of(assignment), "write_small_data"):
+        (data := tmp_path / assignment).mkdir()
+        module_of(assignment).write_small_data(data)
+    package = submission(*overlay.edits, assignment=assignment)
+    report = grade(package, assignments=(assignment,), keyword=keyword, data=data)
     said = {
-        part.name: "\n".join(
-            f"{check.status} {check.name}: {check.message} {check.hint}{check.traceback if check.status == 'error' else ''}"
-            for check in part.checks
-            if check.status != "passed"
-        )
+        part.name: [(each.name, each.message, each.hint, each.traceback) for each in part.checks if each.share < 1]
         for part in report.assignments[0].parts
         if part.score < part.max_score
     }

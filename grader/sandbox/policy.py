@@ -94,6 +94,5 @@ def _around(path: Path, hidden: set[Path]) -> Iterator[Path]:
     elif path not in inside:
         for child in path.iterdir():
             target = child.resolve() if child.is_symlink() else child
-            if target.exists() and not path.is_relative_to(target):
-                if not any(target.is_relative_to(secret) for secret in hidden):
-                    yield from _around(target, hidden)
+            if target.exists() and not path.is_relative_to(target) and hidden.isdisjoint(target.parents):
+                yield from _around(target, hidden)

@@ -1,4 +1,8 @@
-"""Wrong and right solutions, each a few lines laid over the reference. A module for each assignment lists OVERLAYS."""
+"""Wrong and right solutions, each a few lines laid over the reference.
+
+A module for each assignment lists OVERLAYS. It may also define write_small_data(folder), for a data folder
+on which they are quicker to grade. The reference itself is always graded on the built-in data.
+"""
 
 import importlib
 import shutil
@@ -61,5 +65,5 @@ def lay(edits, package, assignment="language"):
     return package
 
 
-def overlays_of(assignment):
-    return importlib.import_module(f"{__name__}.{assignment}").OVERLAYS
+def module_of(assignment):
+    return importlib.import_module(f"{__name__}.{assignment}")

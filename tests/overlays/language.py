@@ -1,4 +1,8 @@
-from tests.overlays import append, delete, replace, right, write, wrong
+from tests.overlays import ROOT, append, delete, replace, right, write, wrong
+
+
+def write_small_data(folder):
+    (folder / "valid.txt").write_bytes(b"\n".join((ROOT / "data/valid.txt").read_bytes().splitlines()[-20:]))
 
 
 def likelihood(body):
