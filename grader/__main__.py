@@ -18,15 +18,16 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("path", type=Path, metavar="PATH", help="the homework folder, or the zip that bundle.py made")
     add("-v", dest="verbosity", action="count", default=0, help="list every check; -vv adds tracebacks and prints")
-    names = assignments.names()
+    names = assignments.available()
     add("-a", dest="assignments", action="append", default=[], choices=names, help="only this assignment; repeatable")
     add("-k", dest="keyword", default="", metavar="WORD", help="only the parts and checks with this in their name")
     add("--data", type=Path, default=Path("data"), metavar="DIR", help="grade on this data, not on the built-in")
     add("--json", type=Path, metavar="FILE", help="write the result as JSON too")
+    add("--html", type=Path, metavar="FILE", help="write the result as a page too")
     add("--fail-under", type=float, default=0, metavar="POINTS", help="exit with status 1 below this score")
     add("--debug", action="store_true", help="attach the terminal and lift the time limits, so breakpoint() works")
     args = parser.parse_args()
-    if args.json and args.json.resolve() == args.path.resolve():
+    if any(report and report.resolve() == args.path.resolve() for report in (args.json, args.html)):
         parser.error("the report would overwrite the submission: give it another name")
     return args
 
@@ -39,7 +40,7 @@ def main() -> int:
     with Launcher() as launcher:  # first, so that torch is being imported while we import the rest
         from rich.console import Console
 
-        from .files import write_json
+        from .files import write_json, write_whole
         from .judge import grade
         from .report.terminal import show
         from .settings import Settings
@@ -57,6 +58,10 @@ def main() -> int:
     show(report, args.verbosity, is_zip=args.path.is_file())
     if args.json:
         write_json(args.json, report.to_json())
+    if args.html:
+        from .report.html import page
+
+        write_whole(args.html, page(report, args.path.resolve().name))
     return INCOMPLETE if report.incomplete else BELOW_THE_MARK if report.score < args.fail_under else 0
 
 

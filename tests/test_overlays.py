@@ -14,7 +14,7 @@ def cases():
             yield pytest.param(assignment, overlay, id=f"{assignment}-{overlay.name}", marks=marks)
 
 
-@pytest.mark.parametrize(("assignment", "overlay"), cases())
+@pytest.mark.parametrize(("assignment", "overlay"), list(cases()))
 def test_overlay(assignment, overlay, submission, grade, pytestconfig, tmp_path):
     keyword = overlay.part if pytestconfig.getoption("--own-part") else ""
     data = ROOT / "data"

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 HOME = Path(__file__).parent
 
 
-def names() -> list[str]:
+def available() -> list[str]:
     return sorted(path.parent.name for path in HOME.glob("*/rubric.py"))
 
 
@@ -31,4 +31,4 @@ def load(name: str) -> "Assignment":
 
 def load_all(chosen: Iterable[str] = ()) -> "list[Assignment]":
     """The chosen assignments, or all of them, in the course's order."""
-    return sorted(map(load, set(chosen) or names()), key=lambda assignment: assignment.order)
+    return sorted(map(load, set(chosen) or available()), key=lambda assignment: assignment.order)

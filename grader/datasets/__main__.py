@@ -12,11 +12,11 @@ from .folders import BUILT_IN
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m grader.datasets", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(assignments.names()))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(assignments.available()))
     parser.add_argument("--errors-to-stdout", action="store_true", help=argparse.SUPPRESS)  # for the judge to read
     args = parser.parse_args()
-    if unknown := set(args.names) - set(assignments.names()):
-        parser.error(f"there is no assignment {unknown.pop()!r}: choose from {', '.join(assignments.names())}")
+    if unknown := set(args.names) - set(assignments.available()):
+        parser.error(f"there is no assignment {unknown.pop()!r}: choose from {', '.join(assignments.available())}")
     status = 0
     for assignment in assignments.load_all(args.names):
         try:

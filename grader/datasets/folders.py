@@ -51,7 +51,7 @@ def find(assignment: "Assignment", root: Path) -> Path | None:
         return root / assignment.name
     if is_built_in(root) and not assignment.flat:
         return None
-    if root.resolve().name in assignments.names():
+    if root.resolve().name in assignments.available():
         return root if root.resolve().name == assignment.name else None
     return root if root.is_dir() and assignment.recognises(root) else None
 

@@ -33,6 +33,12 @@ def best(sentences: Sentences, count: int, score: Score = total) -> set[str] | N
     return set(ranked[:count]) if clear else None
 
 
+def tells_apart(count: int, scores: list[Score], sentences: Sentences) -> bool:
+    """Whether each score clearly picks other sentences than the rest do, if there is any picking to do."""
+    answers = [best(sentences, count, score) for score in scores]
+    return count >= len(sentences) or all(answer and answers.count(answer) == 1 for answer in answers)
+
+
 def cut(sentences: Sentences, max_length: int) -> Sentences:
     """The texts of a search that stops at `max_length`."""
     texts: Sentences = defaultdict(float)

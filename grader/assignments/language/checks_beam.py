@@ -1,10 +1,11 @@
 """Checks of beam_search."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from ...checking import Failure, Student, expect, hinting
-from .beam_cases import Score, Sentences, average, best, cut, draw, garden_path, total
+from .beam_cases import Score, Sentences, average, best, cut, draw, garden_path, tells_apart, total
 from .rubric import beam
 from .toys import VOCAB, Toy
 
@@ -101,10 +102,7 @@ def is_not_random(student: Student) -> None:
 def best_by_total(student: Student) -> None:
     """With a beam wide enough for every sentence, it returns the n_results likeliest"""
     for count, n_results, longest in ((3, 2, 3), (4, 1, 5), (5, 5, 4), (6, 3, 5)):
-        sentences = draw(
-            student.rng, count, longest,
-            lambda drawn, n=n_results: best(drawn, n) and (n == len(drawn) or best(drawn, n) != best(drawn, n, average)),
-        )  # fmt: skip
+        sentences = draw(student.rng, count, longest, partial(tells_apart, n_results, [total, average]))
         if n_results == count:  # one that sampling would never meet
             sentences[min(sentences, key=sentences.__getitem__)] = 1e-7
         found = search(student, {"sentences": sentences}, count, n_results=n_results, max_length=longest + 1)
@@ -119,13 +117,9 @@ def best_by_total(student: Student) -> None:
 @beam.check(points=3, needs=[finds_the_only_sentence])
 def best_by_average(student: Student) -> None:
     """With average_log_likelihood, it returns the best by log-likelihood for each character"""
-    for rival in WRONG_AVERAGES.values():
-
-        def tells_apart(drawn: Sentences, rival: Score = rival) -> bool:
-            answers = [best(drawn, 2, score) for score in (average, rival)]
-            return all(answers) and answers[0] != answers[1]
-
-        sentences = draw(student.rng, 5, 6, tells_apart)
+    by_total, one_less, one_more = WRONG_AVERAGES.values()
+    for rivals in ([by_total, one_more], [one_less]):
+        sentences = draw(student.rng, 5, 6, partial(tells_apart, 2, [average, *rivals]))
         found = search(student, {"sentences": sentences}, 5, n_results=2, max_length=7, average_log_likelihood=True)
         fitting = [hint for hint, score in WRONG_AVERAGES.items() if best(sentences, 2, score) == set(found.texts)]
         hint = "Divide each text's whole log-likelihood by its length, once, and search until no text is unfinished."
@@ -177,7 +171,7 @@ def respects_max_length(student: Student) -> None:
 @beam.check(points=1, needs=[finds_the_only_sentence])
 def wide_beam(student: Student) -> None:
     """A beam may be wider than the vocabulary, and n_results is 10 unless given"""
-    sentences = draw(student.rng, 13, 4, lambda drawn: best(drawn, 10))
+    sentences = draw(student.rng, 13, 4, partial(tells_apart, 10, [total]))
     with hinting("The first step has only 28 candidates, which may be fewer than beam_size."):
         found = search(student, {"sentences": sentences}, 30, max_length=4)
     found.expect_one_of([best(sentences, 10)], sentences, "Return the n_results best, which is 10 by default.")

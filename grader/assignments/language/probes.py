@@ -113,7 +113,10 @@ def block_reach(dilation: int) -> int | None:
 
 @functools.cache
 def _trained() -> Any:
-    model = lookup("models.load_model")()
+    load_model = lookup("models.load_model")
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)  # whatever it leaves untrained is then the same in every child
+        model = load_model()
     if not isinstance(model, lookup("models.TCN")):
         raise Unusable(f"load_model() returned a {type(model).__name__}, not a TCN")
     model.eval()
