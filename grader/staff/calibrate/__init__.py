@@ -1,0 +1,1 @@
+"""Measures the targets that an honest solution can reach on a data folder."""

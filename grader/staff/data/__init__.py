@@ -1,0 +1,1 @@
+"""Makes training, validation and hidden test data."""

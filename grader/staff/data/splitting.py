@@ -1,0 +1,127 @@
+"""Deals items into training, validation and test data by a secret, keeping near-copies together."""
+
+import hmac
+import re
+import unicodedata
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...datasets import read_text
+from .. import StaffError
+
+Item = TypeVar("Item")
+
+NEAR = 5  # two texts are near-copies if leaving at most one word out of each makes them the same this many words,
+RUN = 12  # or if they share this many words in a row
+LARGEST_GROUP = 0.1  # of the test data. A larger group of near-copies would skew it, and is trained on
+PASSAGE = 1000  # letters, on average
+
+
+@dataclass(frozen=True)
+class Sides(Generic[Item]):
+    """Each in the order of the source."""
+
+    training: list[Item]
+    validation: list[Item]
+    test: list[Item]
+
+    def summary(self, unit: str) -> str:
+        return f"{len(self.training):,} training, {len(self.validation):,} validation, {len(self.test):,} hidden {unit}"
+
+
+def deal(
+    items: Sequence[Item], texts: Callable[[Item], Iterable[str]], secret: bytes, share: float, most: int, least: int
+) -> Sides[Item]:
+    """About `share` of the items for the test, or about `most` if that is fewer, and as many for validation.
+
+    Items go together if any of their `texts` are near-copies. Where a group goes depends on the secret and
+    its own words alone, so a passage that two assignments share is hidden in both.
+    """
+    spelled = [[words(text) for text in texts(item)] for item in items]
+    groups = _groups(spelled)
+    largest = max(2.0, LARGEST_GROUP * min(share * len(items), most))
+    free = [group for group in groups if len(group) <= largest]
+    share = min(share, most / max(1, sum(map(len, free))))
+    side = [0] * len(items)
+    for group in free:
+        name = " ".join(min(spelled[member][0] for member in group))
+        draw = int.from_bytes(hmac.digest(secret, name.encode(), "sha256")[:6], "big") / 2**48
+        for member in group:
+            side[member] = 2 if draw < share else 1 if draw >= 1 - share else 0
+    sides = Sides(*([item for item, own in zip(items, side, strict=True) if own == each] for each in range(3)))
+    if min(len(sides.validation), len(sides.test)) < least:
+        raise StaffError(
+            f"there is too little to split: {sides.summary('items')}, and each needs {least}. "
+            f"Bring about {2 * least / share:,.0f} or more that are not near-copies of each other"
+        )
+    return sides
+
+
+def joined_text(folder: Path) -> str:
+    """All the folder's .txt files, in the order of their names."""
+    texts = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".txt"]
+    paths = [path for path in texts if path.stem.lower() not in ("readme", "license", "licence")]
+    if not paths:
+        raise StaffError(f"there is no .txt file in {folder}")
+    return "".join(f"{body}\n" for path in paths if (body := read_text(path).strip("\n")))
+
+
+def deal_text(text: str, secret: bytes) -> Sides[str]:
+    """Passages of running text."""
+    return deal(passages(text), lambda passage: [passage], secret, share=0.05, most=200, least=2)
+
+
+def passages(text: str) -> list[str]:
+    """`text` in pieces of whole lines, or of sentences where a line is long. A line's own words decide on a cut."""
+    pieces, start = [], 0
+    for line in re.finditer(r"[^\n]{0,2000}\n+|[^\n]{1,2000}[.?!] |[^\n]{1,2000} |[^\n]{1,2000}", text):
+        letters = "".join(words(line[0]))
+        if zlib.crc32(letters.encode()) % PASSAGE < len(letters) or line.end() == len(text):
+            pieces.append(text[start : line.end()])
+            start = line.end()
+    return pieces
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Without case, accents or punctuation."""
+    return tuple(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))))
+
+
+def _keys(text: tuple[str, ...]) -> Iterator[Hashable]:
+    """Two texts are near-copies if they have a key in common."""
+    yield text
+    if NEAR < len(text) <= 2 * RUN:  # a longer one has a whole run on one side of any word
+        yield from (text[:gap] + text[gap + 1 :] for gap in range(len(text)))
+    yield from (text[start : start + RUN] for start in range(len(text) - RUN + 1))
+
+
+def _groups(spelled: list[list[tuple[str, ...]]]) -> list[list[int]]:
+    """The items that near-copies connect. Keys are sorted as numbers: a dict of them would need ten times the memory."""
+    hashes, owners = array("q"), array("i")
+    for index, texts in enumerate(spelled):
+        hashes.extend(hash(key) for text in texts for key in _keys(text))
+        owners.extend([index] * (len(hashes) - len(owners)))
+    order = np.argsort(hashes)
+    keys, items = np.asarray(hashes)[order], np.asarray(owners)[order]
+    links = np.flatnonzero((keys[1:] == keys[:-1]) & (items[1:] != items[:-1]))
+    leaders = list(range(len(spelled)))
+
+    def leader(item: int) -> int:
+        while leaders[item] != item:
+            leaders[item] = leaders[leaders[item]]
+            item = leaders[item]
+        return item
+
+    for one, other in zip(items[links], items[links + 1], strict=True):
+        leaders[leader(int(one))] = leader(int(other))
+    groups = defaultdict(list)
+    for item in range(len(spelled)):
+        groups[leader(item)].append(item)
+    return list(groups.values())

@@ -1,0 +1,122 @@
+"""The handout's code: homework/ with stubs, and as much of the grader as a student needs."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ... import assignments
+from ...course import Course
+from ...datasets import read_text
+from .. import StaffError
+from ..kit import CHECKOUT, Kit, load_kit
+from .markers import Stripped, strip
+
+HOMEWORK, GRADER = CHECKOUT / "homework", CHECKOUT / "grader"
+GRADER_ASSETS = (".json", ".npz", ".j2", ".jinja", ".html", ".css", ".js")  # so that no stray backup or note goes out
+# The real builders would give a student the whole corpus, with the hidden items in it.
+NO_BUILDER = '''"""The data comes with the handout, so nothing is built."""
+
+from ...datasets import DataError
+
+
+def build(*_: object) -> None:
+    raise DataError("the data for {name} is missing: run this in the handout's top folder, or unzip data/ again")
+'''
+
+
+@dataclass
+class Code:
+    files: dict[str, str | Path] = field(default_factory=dict)  # by path in the handout
+    stubs: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # assignment -> file -> functions to write
+    marked: dict[str, Stripped] = field(default_factory=dict)  # every file of the reference, handed out or not
+
+
+def collect_code(kits: list[Kit], course: Course) -> Code:
+    code = Code({"bundle.py": read_text(CHECKOUT / "bundle.py")}, {kit.name: {} for kit in kits})
+    _add_homework(code, kits, course)
+    _add_grader(code, kits)
+    return code
+
+
+def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
+    chosen = {kit.name: kit for kit in kits}
+    # Any subpackage with a command is an assignment, even one that the grader doesn't know yet.
+    owners = {path: main.parent.name for main in HOMEWORK.glob("*/__main__.py") for path in main.parent.rglob("*.py")}
+    for name in assignments.available():
+        if name in chosen or (assignments.HOME / name / "staff.py").is_file():
+            owners |= {path: name for pattern in load_kit(name).homework for path in HOMEWORK.glob(pattern)}
+    given = {
+        kit.name: [pattern for part in course.of(kit.name).given for pattern in _code_of(kit, part)] for kit in kits
+    }
+    for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
+        owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
+        is_wanted = owner is None or owner in chosen
+        if path.suffix != ".py":
+            code.files |= {label: path} if is_wanted else {}
+            continue
+        stripped = code.marked[label] = _strip(path, label, given.get(owner or "", []))
+        if stripped.stubs and owner is None:
+            raise StaffError(f"{label} has a solution block, but belongs to no assignment")
+        if is_wanted and (stripped.text or not stripped.removed):
+            code.files[label] = stripped.text
+        if owner in chosen and stripped.stubs:
+            code.stubs[owner][label] = list(dict.fromkeys(stripped.stubs))
+
+
+def _strip(path: Path, label: str, given: list[str]) -> Stripped:
+    return strip(read_text(path), label, lambda name: any(fnmatchcase(f"{path.name}:{name}", p) for p in given))
+
+
+def _code_of(kit: Kit, part: str) -> tuple[str, ...]:
+    if part not in kit.code:
+        raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't say which code it is")
+    return kit.code[part]
+
+
+def _add_grader(code: Code, kits: list[Kit]) -> None:
+    modules = {path for path in GRADER.rglob("*.py") if not path.is_relative_to(GRADER / "staff")}
+    builders = set(assignments.HOME.glob("*/builtin.py"))
+    folders = [assignments.HOME / kit.name for kit in kits]
+    core = {path for path in modules if assignments.HOME not in path.parent.parents}
+    needed = core - _imported_from(builders, set())  # what both sides use is imported again from here
+    for kit, folder in zip(kits, folders, strict=True):
+        patterns = ["__init__", "rubric", "checks*", "probes", *kit.tools]
+        needed |= {path for pattern in patterns for path in folder.glob(f"{pattern}.py")}
+    for path in sorted(_imported_from(needed, builders) & modules):
+        label = path.relative_to(CHECKOUT).as_posix()
+        if path in builders:
+            code.files[label] = NO_BUILDER.format(name=path.parent.name)
+        else:
+            code.marked[label] = strip(read_text(path), label)
+            code.files[label] = code.marked[label].text
+    for folder in {*folders, *(path.parent for path in core)}:
+        for path in folder.rglob("*") if folder not in (GRADER, assignments.HOME) else folder.iterdir():
+            if path.suffix in GRADER_ASSETS:
+                code.files[path.relative_to(CHECKOUT).as_posix()] = path
+
+
+def _imported_from(roots: Iterable[Path], closed: set[Path]) -> set[Path]:
+    """`roots`, and the grader's modules that they lead to, without looking into the `closed` ones."""
+    waiting, seen = list(roots), set[Path]()
+    while waiting:
+        if (path := waiting.pop()) not in seen:
+            seen.add(path)
+            waiting += [] if path in closed else _imports(path)
+    return seen
+
+
+def _imports(path: Path) -> Iterator[Path]:
+    for node in ast.walk(ast.parse(read_text(path))):
+        if isinstance(node, ast.ImportFrom):
+            home = path.parents[node.level - 1] if node.level else CHECKOUT
+            names = [f"{node.module or ''}.{alias.name}".strip(".") for alias in node.names]
+        elif isinstance(node, ast.Import):
+            home, names = CHECKOUT, [alias.name for alias in node.names]
+        else:
+            continue
+        for parts in (name.split(".") for name in names):
+            for place in (home.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)):
+                files = (place.with_name(f"{place.name}.py"), place / "__init__.py")
+                yield from (file for file in files if file.is_relative_to(GRADER) and file.is_file())

@@ -1,0 +1,128 @@
+"""What students read: the README, the task sheets, the form for written answers, and the requirements."""
+
+import configparser
+import re
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from ...checking import Assignment, Ramp
+from ...course import IMPORT_GATE, Terms
+from ...datasets import read_text
+from ...datasets.folders import DataFolder
+from ...sandbox.policy import MB, Limits
+from .. import StaffError
+from ..kit import CHECKOUT, Kit
+
+DOCS = CHECKOUT / "docs"
+RUBRIC = re.compile(r"<!-- BEGIN RUBRIC -->.*?<!-- END RUBRIC -->", re.S)
+LINK = re.compile(r"!?\[([^\]\n]*)\]\((?!\w+:|#)([^)#\s]+)(#[^)\s]*)?\)")  # to another file
+# What every assignment needs, to train and to grade. The versions are those of setup.cfg.
+REQUIREMENTS = ("torch", "numpy", "matplotlib", "rich", "tensorboard", "psutil", "filelock", "jinja2", "tomli")
+CONFINEMENT = ("py-landlock", "pyseccomp")
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One assignment, as this handout has it."""
+
+    assignment: Assignment  # with the course's points, and without the given parts
+    kit: Kit
+    terms: Terms
+    data: Path
+    stubs: dict[str, list[str]]  # by file
+
+    @property
+    def name(self) -> str:
+        return self.assignment.name
+
+    @property
+    def data_folder(self) -> str:
+        """Where its data lies in the handout."""
+        return "data/" if self.assignment.flat else f"data/{self.name}/"
+
+    @property
+    def readable(self) -> list[str]:
+        """The data files that a submission finds while it is graded."""
+        return [self.data_folder + name for name in self.assignment.public_files(self.data)]
+
+    @property
+    def sheet(self) -> str:
+        return f"docs/assignments/{self.name}.md"
+
+    @property
+    def targets(self) -> dict[str, Ramp]:
+        own = {metric: Ramp(*ramp) for metric, ramp in DataFolder(self.data).targets().items()}
+        return {name: own.get(name, ramp) for part in self.assignment.parts for name, ramp in part.targets.items()}
+
+    @property
+    def forbids_imports(self) -> bool:
+        return any(check.name == IMPORT_GATE for part in self.assignment.parts for check in part.checks)
+
+    @property
+    def questions(self) -> list[str]:
+        """The numbered items under the sheet's heading "Written questions"."""
+        sheet = read_text(CHECKOUT / self.sheet)
+        section = re.search(r"^#+ [^\n]*questions\n(.*?)(?=^#+ |\Z)", sheet, re.S | re.M | re.I)
+        items = re.findall(r"^\d+\. (.*(?:\n+ .*)*)", section[1] if section else "", re.M)
+        return [textwrap.fill(" ".join(item.split()), 110, break_on_hyphens=False) for item in items]
+
+
+def render(template: str, **values: Any) -> str:
+    return _TEMPLATES.get_template(f"{template}.j2").render(values)
+
+
+def sheets(units: list[Unit], honour_code: str) -> dict[str, str | Path]:
+    """The task sheets, and the pages and pictures that they link to."""
+    texts = {}
+    for unit in units:
+        text, table = read_text(CHECKOUT / unit.sheet), render("rubric.md", unit=unit).rstrip()
+        if len(around := RUBRIC.split(text)) != 2:
+            raise StaffError(f"{unit.sheet} needs the lines <!-- BEGIN RUBRIC --> and <!-- END RUBRIC -->, once")
+        rules = render("rules.md", unit=unit, honour_code=honour_code, memory=Limits.memory // MB)
+        texts[CHECKOUT / unit.sheet] = f"{table.join(around).rstrip()}\n\n{rules}"
+    linked = {_target(sheet, link) for sheet, text in texts.items() for link in LINK.finditer(text)}
+    linked = {path for path in linked if path.is_file() and _may_go_out(path)}
+    texts |= {path: read_text(path) for path in linked if path.suffix == ".md"}
+    files: dict[Path, str | Path] = {path: path for path in linked}
+    files |= {path: _unlinked(path, text, {*texts, *linked}) for path, text in texts.items()}
+    return {path.relative_to(CHECKOUT).as_posix(): contents for path, contents in files.items()}
+
+
+def _target(page: Path, link: re.Match[str]) -> Path:
+    return (page.parent / link[2]).resolve()
+
+
+def _may_go_out(path: Path) -> bool:
+    """No answer key, and no sheet but the chosen ones."""
+    is_sheet = path.parent == DOCS / "assignments" and path.suffix == ".md"
+    return path.is_relative_to(DOCS) and not path.is_relative_to(DOCS / "answers") and not is_sheet
+
+
+def _unlinked(page: Path, text: str, present: set[Path]) -> str:
+    """`text` with only the words of each link to a file of ours that the handout doesn't hold."""
+
+    def mend(link: re.Match[str]) -> str:
+        return link[1] if _target(page, link).exists() and _target(page, link) not in present else link[0]
+
+    return LINK.sub(mend, text)
+
+
+def requirements(kits: Iterable[Kit]) -> str:
+    setup = configparser.ConfigParser()
+    setup.read_string(read_text(CHECKOUT / "setup.cfg"))
+    lines = {re.split(r"[^\w.-]", line)[0].lower(): line for line in setup["options"]["install_requires"].splitlines()}
+    names = dict.fromkeys([*REQUIREMENTS, *(name for kit in kits for name in kit.requirements), *CONFINEMENT])
+    return "".join(f"{lines.get(name, name)}\n" for name in names)

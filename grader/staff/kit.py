@@ -1,0 +1,68 @@
+"""What only staff need of an assignment: `kit`, in grader/assignments/<name>/staff.py."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from .. import assignments
+from ..datasets.folders import TARGETS
+from . import StaffError
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
+
+
+@dataclass(frozen=True)
+class Split:
+    """The students' data folder, and the files that the hidden one has in their place."""
+
+    public: Contents
+    hidden: Contents
+    summary: str
+
+
+@dataclass(frozen=True)
+class Download:
+    url: str  # of a zip, a tar or a single file
+    members: tuple[str, ...] = ()  # patterns for the paths to take from an archive
+
+
+@dataclass(frozen=True)
+class Kit:
+    files: Callable[[Path], Mapping[str, Path]]  # what students need of a data folder: training and validation data
+    split: Callable[[Path, bytes], Split]  # of a data folder, with the secret
+    baseline: Callable[[Path], dict[str, float]]  # each graded metric, for a model that has learnt next to nothing
+    code: dict[str, tuple[str, ...]]  # for each part, patterns for its solution blocks, such as "model.py:Net.*"
+    recipe: tuple[str, ...] = ()  # the training flags that the task sheet leads a student to
+    requirements: tuple[str, ...] = ()  # libraries that students need for this assignment alone
+    download: Download | None = None
+    tools: tuple[str, ...] = ()  # modules of its grader folder that students run, besides the checks
+    # Where it lies in homework/, if that is not a subpackage of its own name.
+    homework: tuple[str, ...] = ()  # patterns for the files that are handed out
+    weights: str = ""
+    command: str = ""  # what follows `python -m` to train
+    name: str = field(default="", repr=False)
+
+    def data_files(self, folder: Path) -> dict[str, Path]:
+        """`files`, with the folder's targets if it has any."""
+        targets = {TARGETS: folder / TARGETS} if (folder / TARGETS).is_file() else {}
+        return {**self.files(folder), **targets}
+
+
+def load_kit(name: str) -> Kit:
+    if not (assignments.HOME / name / "staff.py").is_file():
+        raise StaffError(f"grader/assignments/{name} has no staff.py: docs/new-assignment.md shows one")
+    kit: Kit = importlib.import_module(f".{name}.staff", assignments.__name__).kit
+    return replace(
+        kit,
+        name=name,
+        homework=kit.homework or (f"{name}/**/*.py",),
+        weights=kit.weights or f"{name}/weights.th",
+        command=kit.command or f"homework.{name}",
+    )
+
+
+def named(*names: str) -> Callable[[Path], dict[str, Path]]:
+    """`files` for a data folder that holds just these."""
+    return lambda folder: {name: folder / name for name in names}

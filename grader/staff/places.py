@@ -1,0 +1,56 @@
+"""Where the staff commands keep their work, and how each finds what another has made."""
+
+import hashlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from .. import assignments
+from ..checking import Assignment
+from ..datasets.folders import BUILT_IN, DataFolder, is_built_in, locate
+from . import StaffError
+from .kit import CHECKOUT, Kit
+
+COURSE = Path("course")
+PUBLIC, HIDDEN, SECRET = "public", "hidden", "secret"  # inside it
+CALIBRATIONS = Path("log", "calibration")
+
+
+def students_data(root: Path | None, names: Sequence[str]) -> dict[Assignment, Path]:
+    """The named assignments, or all that have data under `root`, each with its folder. Hidden data is refused."""
+    root = root or (COURSE / PUBLIC if (COURSE / PUBLIC).is_dir() else BUILT_IN)
+    if not (is_built_in(root) or root.is_dir()):
+        raise StaffError(f"there is no data folder {root}")
+    found: dict[Assignment, DataFolder] = {each: locate(each, root) for each in assignments.load_all(names)}
+    if not (names or is_built_in(root)):
+        found = {each: data for each, data in found.items() if not data.problem}
+    if not found:
+        inner = f": give {root / PUBLIC}" if (root / PUBLIC).is_dir() else ""
+        raise StaffError(f"{root} holds no data for any assignment{inner}")
+    for each, data in found.items():
+        if data.hidden_seed is not None:
+            raise StaffError(f"{data.path} is hidden data: give the students' data, such as {COURSE / PUBLIC}")
+        if data.problem and root.name == PUBLIC:
+            raise StaffError(f"{data.problem}: make it with `python -m grader.staff data -a {each.name}`")
+    return {each: data.require() for each, data in found.items()}
+
+
+def hidden_twin(folder: Path) -> Path | None:
+    """The hidden folder that `data` made together with this public one."""
+    folder = folder.resolve()
+    twin = folder.parent.parent / HIDDEN / folder.name
+    return twin if folder.parent.name == PUBLIC and twin.is_dir() else None
+
+
+def calibration_folder(kit: Kit, folder: Path) -> Path:
+    """Where `calibrate` keeps its runs on this data, and the best of their weights."""
+    digest = hashlib.sha256()
+    for _, path in sorted(kit.files(folder).items()):
+        digest.update(path.read_bytes())
+    return CALIBRATIONS / f"{kit.name}-{digest.hexdigest()[:12]}"
+
+
+def copy_reference(destination: Path) -> Path:
+    """A copy of the reference solution, whose weights may be replaced."""
+    shutil.copytree(CHECKOUT / "homework", destination / "homework", ignore=shutil.ignore_patterns("__pycache__"))
+    return destination / "homework"
