@@ -37,7 +37,7 @@ def grade(
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()
         open_submission(path, [marker for each in wanted for marker in each.files], workspace / PACKAGE)
-        absent = [each for each in wanted if not _is_submitted(each, workspace / PACKAGE)]
+        absent = [each for each in wanted if not is_submitted(each, workspace / PACKAGE)]
         if absent == wanted:
             raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")
         # An assignment that was asked for by name counts, even when it is missing.
@@ -78,7 +78,7 @@ def grade(
     )
 
 
-def _is_submitted(assignment: Assignment, package: Path) -> bool:
+def is_submitted(assignment: Assignment, package: Path) -> bool:
     return () in layout.holds((path.relative_to(package).parts for path in package.rglob("*.py")), assignment.files)
 
 

@@ -103,6 +103,8 @@ class PartRun:
     def _skipped(self, check: Check) -> CheckResult | None:
         if not self._submitted:
             return self._result(check, "skipped", "not submitted")
+        if f"{self.assignment.name}.{self.part.name}.{check.name}" in self._settings.waived:
+            return self._result(check, "passed", "waived for everyone", 1)
         for need in check.needs:
             earlier = self._results[need]
             if earlier.status in ("error", "skipped"):

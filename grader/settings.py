@@ -26,4 +26,5 @@ class Settings:
     kernel: tuple[str, ...] = PROTECTIONS  # those to apply, where the system has them
     user: str | None = None  # as root, run children as this user
     unreadable: tuple[Path, ...] = ()  # other submissions, in case they lie among the libraries
+    waived: tuple[str, ...] = ()  # "assignment.part.check": passed without being run
     reveal: bool = False  # for staff: show failures in full even on hidden data

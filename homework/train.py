@@ -83,8 +83,8 @@ class LanguageTask(Task[TCN]):
         muon = {"optimizer": "muon", "adam_rate": 0.01}
         if seconds is not None and seconds < 150:  # a small model learns more in a short time
             return muon | {"channels": 64, "dilations": [1, 2, 4, 1, 8], "learning_rate": 0.02, "length": 200}
-        model = {"channels": 112, "dilations": [1, 2, 4, 1, 8, 2]}
-        return muon | model | {"learning_rate": 0.015, "weight_decay": 0.05, "batch_size": 24, "length": 200}
+        model = {"channels": 96, "dilations": [1, 2, 4, 1, 8, 2]}
+        return muon | model | {"learning_rate": 0.015, "weight_decay": 0.15, "batch_size": 20, "length": 200}
 
     # END STAFF
     def training_files(self, folder: Path) -> list[Path]:

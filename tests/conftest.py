@@ -24,6 +24,9 @@ def pytest_addoption(parser):
 def in_the_checkout(monkeypatch):
     """So that data/ is the checkout's built-in data, made once."""
     monkeypatch.chdir(ROOT)
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)  # a training command turns it on, and Hypothesis's floats refuse to run so
 
 
 @pytest.fixture(scope="session")

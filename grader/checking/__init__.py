@@ -1,6 +1,6 @@
 """What an assignment's checks are written with."""
 
-from .failures import Failure, close, expect, expect_close, hinting, likely
+from .failures import Failure, Fault, close, expect, expect_close, hinting, likely
 from .rubric import Assignment, Check, Part, Ramp
 from .shapes import Array, Maybe
 from .statistics import implausible
@@ -11,6 +11,7 @@ __all__ = [
     "Assignment",
     "Check",
     "Failure",
+    "Fault",
     "Maybe",
     "Part",
     "Ramp",

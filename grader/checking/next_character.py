@@ -1,7 +1,7 @@
 """Scores a next-character model, whose input holds its own answers, so that reading them earns nothing."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -66,11 +66,15 @@ class _Scorer:
     vocab: Sequence[str]
     first: int
 
-    def ask(self, student: Student, texts: list[str]) -> list[LogProbs]:
-        shapes = tuple(Array(len(self.vocab), len(text) + 1, finite=False) for text in texts)
-        with hinting("The model must give a log-probability for each character of its vocabulary, at each position."):
-            answers = student.call(self.probe, self.what, shapes, texts=texts)
-        return [self.normalised(answer[:, self.first :]) for answer in answers]
+    def ask(self, student: Student, texts: list[str]) -> Iterator[LogProbs]:
+        """Each text's log-probabilities, asked for a few at a time, so that memory stays flat."""
+        per_call = max(1, CHARACTERS_PER_CALL // max(self.corpus.lengths))
+        for offset in range(0, len(texts), per_call):
+            some = texts[offset : offset + per_call]
+            shapes = tuple(Array(len(self.vocab), len(text) + 1, finite=False) for text in some)
+            with hinting("The model must give a log-probability for each character it knows, at each position."):
+                answers = student.call(self.probe, self.what, shapes, texts=some)
+            yield from (self.normalised(answer[:, self.first :]) for answer in answers)
 
     def normalised(self, log_probs: LogProbs) -> LogProbs:
         hint = "The model gives NaN or infinity. Did its training diverge?"
@@ -87,15 +91,11 @@ class _Scorer:
     ) -> list[tuple[float, LogProbs]]:
         """For each piece of the shard: its mean loss, and the column that is kept for the audit."""
         row_of = {character: row for row, character in enumerate(self.vocab)}
-        per_call = max(1, CHARACTERS_PER_CALL // max(self.corpus.lengths))
-        rows = []
-        for offset in range(0, len(shard), per_call):
-            indices = shard[offset : offset + per_call]
-            texts = [self.corpus.piece(index) for index in indices]
-            for index, text, log_probs in zip(indices, texts, self.ask(student, texts), strict=True):
-                labels = [row_of[character] for character in text[self.first :]]
-                loss = -log_probs[labels, np.arange(len(labels))].mean(dtype=float)
-                rows.append((float(loss), log_probs[:, columns[index] - self.first].copy()))
+        texts, rows = [self.corpus.piece(index) for index in shard], []
+        for index, text, log_probs in zip(shard, texts, self.ask(student, texts), strict=True):
+            labels = [row_of[character] for character in text[self.first :]]
+            loss = -log_probs[labels, np.arange(len(labels))].mean(dtype=float)
+            rows.append((float(loss), log_probs[:, columns[index] - self.first].copy()))
         return rows
 
     def audit(self, auditor: Student, claims: dict[int, LogProbs], columns: NDArray[np.int64]) -> None:

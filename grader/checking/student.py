@@ -54,13 +54,16 @@ class Student:
                 return conform(reply.get("value"), returns)
             fault = Fault(**conform(reply["fault"], FAULT))
         except Mismatch as mismatch:
-            raise Failure(f"{what} gave {mismatch}") from None
+            raise self._blame(Failure(f"{what} gave {mismatch}")) from None
         except ChildLost as lost:
             self.close()
             fault = Fault("limit", str(lost))
         if fault.kind not in FAULT_KINDS:
             fault = Fault("exception", fault.message)
-        raise Failure(f"{what}: {fault.message}", fault=fault)
+        raise self._blame(Failure(f"{what}: {fault.message}", fault=fault))
+
+    def _blame(self, failure: Failure) -> Exception:
+        return failure if self._with_submission else RuntimeError(f"an oracle failed: {failure.message}")
 
     @contextmanager
     def fresh(self) -> Iterator["Student"]:
@@ -77,8 +80,6 @@ class Student:
         oracle = Student(self._context, self.rng.spawn(1)[0], with_submission=False)
         try:
             yield oracle
-        except Failure as failure:
-            raise RuntimeError(f"an oracle failed: {failure.message}") from failure
         finally:
             oracle.close()
 

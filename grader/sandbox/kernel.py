@@ -1,5 +1,6 @@
 """Confinement by the operating system. Whatever a system lacks is left out, and reported as left out."""
 
+import ctypes
 import errno
 import math
 import os
@@ -8,6 +9,12 @@ from contextlib import suppress
 from typing import Any
 
 from .policy import Policy
+
+if sys.platform != "win32":
+    import fcntl
+    import pwd
+    import resource
+    import termios
 
 PROTECTIONS = ("landlock", "seccomp", "rlimits")
 
@@ -58,6 +65,8 @@ def confine(policy: Policy) -> list[str]:
     if sys.platform == "linux":
         if policy.user:
             _become(policy.user)
+            if closed := [path for path in policy.import_path if not os.access(path, os.R_OK | os.X_OK)]:
+                raise RuntimeError(f"the user {policy.user} can't read {closed[0]}: install Python where it can")
             in_force.append("unprivileged user")
         _die_with_parent()  # after the change of user, which would undo it
         if landlock and "landlock" in policy.kernel and _restrict_files(landlock, policy):
@@ -71,8 +80,6 @@ if sys.platform != "win32":
 
     def _limit_resources(policy: Policy) -> None:
         """A backstop: the judge watches the same limits on every system, and meets them first."""
-        import resource
-
         limits = policy.limits
         values = {
             resource.RLIMIT_CORE: 0,
@@ -91,8 +98,6 @@ if sys.platform != "win32":
             resource.setrlimit(kind, (value, value))
 
     def _become(user: str) -> None:
-        import pwd
-
         account = pwd.getpwnam(user)
         os.setgroups([])
         os.setgid(account.pw_gid)
@@ -100,8 +105,6 @@ if sys.platform != "win32":
 
 
 def _die_with_parent() -> None:
-    import ctypes
-
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(9))
 
 
@@ -125,9 +128,6 @@ def _restrict_files(landlock: Any, policy: Policy) -> bool:
 
 
 def _restrict_calls(seccomp: Any) -> bool:
-    import fcntl
-    import termios
-
     calls = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     def allow(name: str, *conditions: Any) -> None:

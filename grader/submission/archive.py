@@ -27,7 +27,7 @@ OTHER_FORMATS = {
 TOO_MANY = f"holds more than {layout.MAX_ENTRIES:,} files: {CURE}"
 
 
-class _ModestFile(io.FileIO):
+class ModestFile(io.FileIO):
     """zipfile reads the whole list of entries at once, and builds an object for each. This stops a huge one early."""
 
     def read(self, size: int | None = -1, /) -> bytes:
@@ -40,7 +40,7 @@ def unpack_zip(path: Path, markers: Collection[str], destination: Path) -> None:
     label = path.name
     if (size := path.stat().st_size) > layout.MAX_ZIP_BYTES:
         raise SubmissionError(f"{label} is {size // MB:,} MB, over the limit of {layout.MAX_ZIP_BYTES // MB}: {CURE}")
-    with _ModestFile(path) as file:
+    with ModestFile(path) as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 _unpack(archive, label, markers, destination)
