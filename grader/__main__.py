@@ -38,30 +38,21 @@ def main() -> int:
     from .sandbox.launcher import Launcher
 
     with Launcher() as launcher:  # first, so that torch is being imported while we import the rest
-        from rich.console import Console
-
         from .files import write_json, write_whole
         from .judge import grade
-        from .report.terminal import show
+        from .report.terminal import progress, show
         from .settings import Settings
 
         settings = Settings(tuple(args.assignments), args.keyword, args.data, args.debug)
-        console = Console(stderr=True)
-
-        def progress(assignment: str, part: object) -> None:
-            if console.is_terminal and not args.debug:
-                console.print(".", end="")
-
-        report = grade(args.path, launcher, settings, progress)
-        if console.is_terminal:
-            console.print()
-    show(report, args.verbosity, is_zip=args.path.is_file())
+        with progress(visible=not args.debug) as on_part:
+            report = grade(args.path, launcher, settings, on_part)
     if args.json:
         write_json(args.json, report.to_json())
     if args.html:
         from .report.html import page
 
         write_whole(args.html, page(report, args.path.resolve().name))
+    show(report, args.verbosity, is_zip=args.path.is_file())
     return INCOMPLETE if report.incomplete else BELOW_THE_MARK if report.score < args.fail_under else 0
 
 

@@ -23,6 +23,7 @@ def command(main: Callable[[], int], *expected: type[Exception]) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    explained = (OSError, *expected)
     try:
         status = main()
         sys.stdout.flush()
@@ -31,7 +32,7 @@ def command(main: Callable[[], int], *expected: type[Exception]) -> NoReturn:
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = INTERRUPTED
-    except (OSError, *expected) as error:
+    except explained as error:
         print("error:", plain(str(error)).replace("\n", "\\n"), file=sys.stderr)
         status = NOTHING_DONE
     sys.exit(status)

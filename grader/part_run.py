@@ -154,4 +154,4 @@ class PartRun:
             return self._result(check, "skipped", f'the same fault as in "{first.title}"', cause=cause)
         message = fault.message if cause == "unusable" else failure.message
         details = {"hint": failure.hint, "where": fault.where, "traceback": fault.traceback, "cause": cause}
-        return self._result(check, status, message, **details)
+        return self._result(check, status, message, 0, **details)

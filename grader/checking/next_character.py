@@ -52,6 +52,7 @@ def mean_nll(
     losses, kept = [loss for loss, _ in scored], [column for _, column in scored]
     # The choice depends on the answers, so a model can't be honest at just the places that will be audited.
     order = np.random.default_rng([zlib.crc32(np.array(losses).tobytes()), *columns[:4]]).permutation(len(losses))
+    student.close()  # no child that has seen the text is left to signal to the auditor
     with student.fresh() as auditor:
         claims = {index: kept[index] for index in _apart(corpus, order, columns)}
         replace(scorer, probe=audit_probe or probe).audit(auditor, claims, columns)

@@ -1,5 +1,8 @@
 """The report in the terminal. All text goes in as Text objects, so none of it is ever read as markup."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
 from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
@@ -8,6 +11,23 @@ from ..results import AssignmentResult, CheckResult, PartResult, Report
 
 STYLES = {"passed": "green", "partial": "yellow", "failed": "red", "skipped": "dim", "error": "bold magenta"}
 NAME_WIDTH = 24
+
+
+@contextmanager
+def progress(visible: bool) -> Iterator[Callable[[str, PartResult], None]]:
+    """A spinner that names the last part to finish. It starts late, as making the data has its own bar."""
+    console = Console(stderr=True)
+    status = console.status("")
+
+    def on_part(assignment: str, part: PartResult) -> None:
+        if visible and console.is_terminal:
+            status.update(Text(f"Graded {assignment}: {part.name}"))
+            status.start()
+
+    try:
+        yield on_part
+    finally:
+        status.stop()
 
 
 def show(report: Report, verbosity: int, is_zip: bool, console: Console | None = None) -> None:

@@ -1,8 +1,6 @@
 """The judge's side of one child: calls, and the watch that holds it to its limits on every system."""
 
-import os
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +14,7 @@ import psutil
 from . import protocol
 from .launcher import Launcher, SandboxError
 from .policy import MB, Limits, Policy
+from .scratch import Scratch
 
 POLL_SECONDS = 0.05
 START_SECONDS = 600  # for importing torch, which no part is charged for
@@ -58,8 +57,8 @@ class Connection:
         self, launcher: Launcher, modules: list[str], policy_for: Callable[[Path], Policy], budget: Budget, parent: Path
     ) -> None:
         self._budget = budget
-        self._scratch = tempfile.TemporaryDirectory(prefix="scratch-", dir=parent, ignore_cleanup_errors=True)
-        policy = policy_for(Path(self._scratch.name))
+        self._scratch = Scratch(parent, budget.limits)
+        policy = policy_for(self._scratch.path)
         self._process = launcher.start(modules, terminal=policy.debug)
         self._lock = threading.Lock()
         self._exit_code: int | SandboxError | None = None
@@ -92,7 +91,7 @@ class Connection:
             reply = protocol.receive(self._process.replies)
             if not (isinstance(reply, dict) and type(reply.get("id")) is int and reply["id"] == self._calls):
                 raise protocol.ProtocolError("it answers no question")
-            self._reason = self._reason or self._scratch_overdrawn()
+            self._reason = self._reason or self._scratch.overdrawn()
             if not self._reason:
                 return reply
         except protocol.ProtocolError as error:
@@ -113,7 +112,7 @@ class Connection:
         for stream in filter(None, (self._process.requests, self._process.replies, self._process.output)):
             with suppress(OSError):
                 stream.close()
-        self._scratch.cleanup()
+        self._scratch.remove()
 
     def _greet(self, setup: dict[str, Any]) -> dict[str, Any]:
         timer = threading.Timer(START_SECONDS, self._end)
@@ -162,26 +161,19 @@ class Connection:
             last = now
             try:
                 cpu, memory = sum(self._usage.cpu_times()[:2]), self._usage.memory_info().rss
+                threads = self._usage.num_threads()
             except psutil.Error:
-                cpu, memory = self._cpu_seen, 0
+                cpu, memory, threads = self._cpu_seen, 0, 0
             budget.cpu_seconds += cpu - self._cpu_seen
             self._cpu_seen = cpu
-            reason = budget.overdrawn() or self._scratch_overdrawn()
+            reason = budget.overdrawn() or self._scratch.overdrawn()
             if memory > budget.limits.memory:
                 reason = f"it met the memory limit ({budget.limits.memory // MB} MB)"
+            if threads > budget.limits.threads:
+                reason = f"it met the limit of {budget.limits.threads} threads"
             if reason:
                 self._reason = reason
                 self._end()
-
-    def _scratch_overdrawn(self) -> str | None:
-        limits, size, count = self._budget.limits, 0, 0
-        for folder, folders, files in os.walk(self._scratch.name):
-            count += len(folders) + len(files)
-            with suppress(OSError):
-                size += sum(os.lstat(os.path.join(folder, name)).st_size for name in files[: limits.scratch_files])
-            if size > limits.scratch or count > limits.scratch_files:
-                return f"it met the limit on temporary files ({limits.scratch // MB} MB, {limits.scratch_files} files)"
-        return None
 
 
 def _cause_of_death(code: int) -> str:

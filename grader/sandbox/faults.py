@@ -15,6 +15,10 @@ def describe(error: BaseException, stage: Path) -> dict[str, str]:
     if isinstance(error, SyntaxError) and error.filename:
         place = (error.filename, error.lineno)
     kind, message = _explain(error)
+    # torch raises it too, as for an operation on the wrong type of tensor.
+    if isinstance(error, NotImplementedError) and frames and "NotImplementedError" in (frames[-1].line or ""):
+        text = " ".join(str(error).split())
+        kind, message = "unwritten", text if "not written yet" in text else f"{frames[-1].name} is not written yet"
     trace = "".join([*traceback.StackSummary.from_list(frames).format(), *traceback.format_exception_only(error)])
 
     def tidy(text: str) -> str:
@@ -29,8 +33,6 @@ def _explain(error: BaseException) -> tuple[str, str]:
     cause = error.__cause__ or error.__context__
     if isinstance(cause, Unusable | RuleBroken):  # wrapped on its way up, as by urllib
         return _explain(cause)
-    if isinstance(error, NotImplementedError):
-        return "unwritten", text if "not written yet" in text else f"not written yet{f' ({text})' if text else ''}"
     if isinstance(error, RuleBroken):
         return "rule", text
     if isinstance(error, SystemExit):

@@ -22,8 +22,8 @@ PROTECTIONS = ("landlock", "seccomp", "rlimits")
 SYSCALLS = """
     read write readv writev pread64 pwrite64 lseek close close_range dup dup2 dup3 fsync fdatasync ftruncate
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat getdents
-    getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 umask flock
-    mmap munmap mremap mprotect madvise brk msync mincore membarrier get_mempolicy mbind
+    getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 umask
+    mmap munmap mremap mprotect madvise brk msync membarrier get_mempolicy mbind
     futex set_robust_list rseq set_tid_address sched_yield sched_getaffinity sched_getparam sched_getscheduler
     sched_get_priority_max sched_get_priority_min getcpu exit exit_group restart_syscall
     rt_sigaction rt_sigprocmask rt_sigreturn rt_sigtimedwait rt_sigsuspend sigaltstack pause alarm setitimer getitimer

@@ -12,7 +12,8 @@ from pathlib import Path
 
 MB = 1 << 20
 SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/zoneinfo", "/sys/devices/system/cpu")
-SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/proc/cpuinfo", "/proc/meminfo", "/dev/urandom")
+SYSTEM_FILES: tuple[str, ...] = ("/etc/ld.so.cache", "/etc/localtime", "/proc/cpuinfo", "/proc/meminfo", "/dev/urandom")
+SYSTEM_FILES += ("/System/Library/CoreServices/SystemVersion.plist",)
 FONTS = ("/usr/share/fonts", "/usr/local/share/fonts")  # matplotlib looks through them when it is imported
 
 
@@ -25,6 +26,7 @@ class Limits:
     output: int = 32 * MB
     scratch: int = 32 * MB
     scratch_files: int = 200
+    threads: int = 200
     open_files: int = 64
 
     @property

@@ -63,7 +63,7 @@ def read(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} holds a {type(contents).__name__}, not weights: train the model again")
     if contents.get("format", FORMAT) != FORMAT:
         raise UserError(f"{path} has format {contents['format']}, and this version reads format {FORMAT}")
-    defaults = {"config": {}, "data": [], "resume": None}
+    defaults: dict[str, Any] = {"config": {}, "data": [], "resume": None}
     return defaults | (contents if "state_dict" in contents else {"state_dict": contents})
 
 

@@ -36,7 +36,7 @@ class Monitor:
             *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False,
             disable=not console.is_terminal,
         )  # fmt: skip
-        self._bar = self._progress.add_task("", total=1.0, completed=clock.progress)
+        self._bar = self._progress.add_task("", total=1.0)
 
     def __enter__(self) -> "Monitor":
         self._progress.start()

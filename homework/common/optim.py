@@ -42,7 +42,7 @@ def make_optimizer(model: nn.Module, args: Namespace) -> torch.optim.Optimizer:
     # BEGIN STAFF
     if args.optimizer == "muon":
         # Muon suits maps between hidden layers, not tables indexed by a token or a class.
-        tables = [module for module in model.modules() if isinstance(module, nn.Embedding)]
+        tables: list[nn.Module] = [module for module in model.modules() if isinstance(module, nn.Embedding)]
         tables += [module for name, module in model.named_children() if name in ("embedding", "output")]
         in_tables = {parameter for module in tables for parameter in module.parameters()}
         matrices = {parameter: None for parameter in parameters if parameter.ndim > 1 and parameter not in in_tables}

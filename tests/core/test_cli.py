@@ -141,6 +141,11 @@ def test_an_unwritten_function_is_told_once(submission, grade):
     assert shown(report).count("not written yet") == 1
 
 
+def test_torchs_own_not_implemented_is_no_unwritten_function(submission, grade):
+    [check] = grade(submission(misbehaving("torch.ones(2).long().softmax(0)")), keyword="sums_over").checks
+    assert check.status == "failed" and "Long" in check.message
+
+
 @pytest.mark.parametrize(("text", "cause"), [(b"", "no sentence"), (b"Hi.", "too short"), (b"\xff.", "not UTF-8")])
 def test_bad_data_is_an_error_and_never_a_silent_zero(text, cause, submission, grade, small_data):
     (small_data / "valid.txt").write_bytes(text)

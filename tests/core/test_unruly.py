@@ -39,6 +39,8 @@ UNRULY = {
     "deletes": ("os.remove('{folder}/secret')", "writing files"),
     "changes a mode": ("os.chmod('{folder}/secret', 0)", "writing files"),
     "fills its scratch folder": ("for n in range(99): open(f'{{tempfile.gettempdir()}}/{{n}}', 'wb').write(bytes(2**20))", "temporary files"),
+    "nests folders without end": ("os.chdir(tempfile.gettempdir())\nwhile True: ctypes.CDLL(None).mkdir(b'a', 0o300); os.chdir('a')", "temporary files"),
+    "threads without end": ("threading.stack_size(1 << 16)\nwhile True: threading.Thread(target=time.sleep, args=[99]).start()", "200 threads"),
     "reads outside": ("open('{folder}/secret').read()", "outside the submission"),
     "lists outside": ("os.listdir('{folder}')", "outside the submission"),
     "signals the judge": ("os.kill({judge}, 0)", "signalling"),
@@ -58,6 +60,8 @@ HARMLESS = {
     "leaves a thread": "threading.Thread(target=time.sleep, args=[99]).start() if len(some_text) == 3 else 0",
     "uses its scratch folder": "with tempfile.TemporaryDirectory() as d: torch.save(1, d + '/a'); torch.load(d + '/a')",
     "reads the training text": "assert open('data/train.txt', encoding='utf-8').read(3)",
+    "imports pandas and matplotlib": "import pandas, matplotlib.pyplot as plt; plt.plot(pandas.Series([1, 2]))",
+    "imports TensorBoard": "import torch.utils.tensorboard",
     "prints": "print('x' * 10_000); sys.stderr.write('y')",
     "a forgotten breakpoint": "breakpoint()",
 }

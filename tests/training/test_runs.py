@@ -30,6 +30,7 @@ def train(tmp_path, monkeypatch, capsys):
 
     def run(*flags, data=("--data", "a"), draw=False):
         tiny = [] if "--restore" in flags else [*data, "--channels=8", "--dilations=1", "--length=20", "--steps=4"]
+        tiny += ["--learning_rate=0.02"] * bool(tiny)
         status = 0
         with monkeypatch.context() as patch:
             if not draw:

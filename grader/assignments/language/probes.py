@@ -65,7 +65,7 @@ def _shaken(module: nn.Module) -> nn.Module:
         for parameter in module.parameters():
             if not nn.parameter.is_lazy(parameter):
                 spread = 0.5 * parameter[0].numel() ** -0.5 if parameter.ndim > 1 else 0.1
-                parameter += spread * torch.randn_like(parameter)
+                parameter.add_(spread * torch.randn_like(parameter))
     module.eval()
     return module
 

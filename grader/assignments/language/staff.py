@@ -4,15 +4,9 @@ from pathlib import Path
 
 from ...datasets import read_text
 from ...staff.calibrate.baselines import bigram_nll
-from ...staff.data.splitting import deal_text, joined_text
-from ...staff.kit import Kit, Split, named
+from ...staff.data.splitting import split_text
+from ...staff.kit import Kit, named
 from .data import clean, read_windows
-
-
-def split(folder: Path, secret: bytes) -> Split:
-    sides = deal_text(joined_text(folder), secret)
-    public = {"train.txt": "".join(sides.training), "valid.txt": "".join(sides.validation)}
-    return Split(public, {"valid.txt": "".join(sides.test)}, sides.summary("passages"))
 
 
 def baseline(folder: Path) -> dict[str, float]:
@@ -22,7 +16,7 @@ def baseline(folder: Path) -> dict[str, float]:
 
 kit = Kit(
     files=named("train.txt", "valid.txt"),
-    split=split,
+    split=split_text,
     baseline=baseline,
     code={
         "log_likelihood": ("language.py:log_likelihood",),
