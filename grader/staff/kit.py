@@ -1,6 +1,7 @@
 """What only staff need of an assignment: `kit`, in grader/assignments/<name>/staff.py."""
 
 import importlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +11,8 @@ from ..datasets.folders import TARGETS
 from . import StaffError
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+NOTICE = re.compile("readme|licen[cs]e|_about", re.I)  # how the names of a data set's credits and licence begin
+CREDITS = "CREDITS.md"  # where those go, under a name that no reader takes for data
 Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
 
 
@@ -35,6 +38,7 @@ class Kit:
     baseline: Callable[[Path], dict[str, float]]  # each graded metric, for a model that has learnt next to nothing
     code: dict[str, tuple[str, ...]]  # for each part, patterns for its solution blocks, such as "model.py:Net.*"
     recipe: tuple[str, ...] = ()  # the training flags that the task sheet leads a student to
+    fills_the_time: bool = True  # it trains for a student's whole budget, with --seconds
     requirements: tuple[str, ...] = ()  # libraries that students need for this assignment alone
     download: Download | None = None
     tools: tuple[str, ...] = ()  # modules of its grader folder that students run, besides the checks
@@ -45,9 +49,11 @@ class Kit:
     name: str = field(default="", repr=False)
 
     def data_files(self, folder: Path) -> dict[str, Path]:
-        """`files`, with the folder's targets if it has any."""
-        targets = {TARGETS: folder / TARGETS} if (folder / TARGETS).is_file() else {}
-        return {**self.files(folder), **targets}
+        """`files`, with the folder's targets and credits if it has any."""
+        return {
+            **self.files(folder),
+            **{name: folder / name for name in (TARGETS, CREDITS) if (folder / name).exists()},
+        }
 
 
 def load_kit(name: str) -> Kit:

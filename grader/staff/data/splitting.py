@@ -15,6 +15,7 @@ import numpy as np
 
 from ...datasets import read_text
 from .. import StaffError
+from ..kit import NOTICE, Split
 
 Item = TypeVar("Item")
 
@@ -64,18 +65,16 @@ def deal(
     return sides
 
 
-def joined_text(folder: Path) -> str:
-    """All the folder's .txt files, in the order of their names."""
+def split_text(folder: Path, secret: bytes) -> Split:
+    """The folder's .txt files as one running text, dealt by the passage into train.txt and valid.txt."""
     texts = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".txt"]
-    paths = [path for path in texts if path.stem.lower() not in ("readme", "license", "licence")]
+    paths = [path for path in texts if not NOTICE.match(path.name)]
     if not paths:
         raise StaffError(f"there is no .txt file in {folder}")
-    return "".join(f"{body}\n" for path in paths if (body := read_text(path).strip("\n")))
-
-
-def deal_text(text: str, secret: bytes) -> Sides[str]:
-    """Passages of running text."""
-    return deal(passages(text), lambda passage: [passage], secret, share=0.05, most=200, least=2)
+    text = "".join(f"{body}\n" for path in paths if (body := read_text(path).strip("\n")))
+    sides = deal(passages(text), lambda passage: [passage], secret, 0.05, most=200, least=2)
+    public = {"train.txt": "".join(sides.training), "valid.txt": "".join(sides.validation)}
+    return Split(public, {"valid.txt": "".join(sides.test)}, sides.summary("passages"))
 
 
 def passages(text: str) -> list[str]:
@@ -103,7 +102,7 @@ def _keys(text: tuple[str, ...]) -> Iterator[Hashable]:
 
 
 def _groups(spelled: list[list[tuple[str, ...]]]) -> list[list[int]]:
-    """The items that near-copies connect. Keys are sorted as numbers: a dict of them would need ten times the memory."""
+    """The items that near-copies connect. Keys are sorted as numbers, which need far less memory than a dict."""
     hashes, owners = array("q"), array("i")
     for index, texts in enumerate(spelled):
         hashes.extend(hash(key) for text in texts for key in _keys(text))

@@ -1,0 +1,55 @@
+"""What only staff need of the acceptability assignment. The handout leaves it out."""
+
+from pathlib import Path
+
+from ...datasets import DataError, read_text
+from ...staff.data.splitting import Sides, deal
+from ...staff.kit import Download, Kit, Split
+from .data import read_table, read_validation, split_files
+
+TEXT = "text.txt"  # sentences without labels
+
+
+def files(folder: Path) -> dict[str, Path]:
+    return {path.name: path for path in [*split_files(folder, "train|dev|valid"), *folder.glob(TEXT)]}
+
+
+def split(folder: Path, secret: bytes) -> Split:
+    """The unlabelled sentences are dealt too, so that none is handed out that is a near-copy of a held-out one."""
+    items: list[tuple[str, int | None]] = [row for path in split_files(folder, "") for row in read_table(path)]
+    if not items:
+        raise DataError(f"there is no .tsv or .csv file in {folder}")
+    items += [(line, None) for path in folder.glob(TEXT) for line in read_text(path).splitlines()]
+    dealt = deal(items, lambda item: item[:1], secret, share=0.15, most=8000, least=10)
+    rows = Sides(
+        *(
+            [f"course\t{label}\t{'' if label else '*'}\t{sentence}\n" for sentence, label in side if label is not None]
+            for side in (dealt.training, dealt.validation, dealt.test)
+        )
+    )
+    public = {"train.tsv": "".join(rows.training), "dev.tsv": "".join(rows.validation)}
+    if text := "".join(f"{sentence}\n" for sentence, label in dealt.training if label is None):
+        public[TEXT] = text
+    return Split(public, {"dev.tsv": "".join(rows.test)}, rows.summary("sentences"))
+
+
+def baseline(folder: Path) -> dict[str, float]:
+    """One answer for every sentence has no correlation with any labels that the grader accepts."""
+    read_validation(folder)
+    return {"mcc": 0.0}
+
+
+kit = Kit(
+    files=files,
+    split=split,
+    baseline=baseline,
+    code={
+        "data": ("data.py:*",),
+        "encoder": ("model.py:*",),
+        "evaluation": ("training.py:validation_loss", "training.py:accuracy"),
+        "training": ("training.py:train_step",),
+    },
+    fills_the_time=False,  # more epochs than the handout's only overfit
+    requirements=("pandas",),
+    download=Download("https://nyu-mll.github.io/CoLA/cola_public_1.1.zip", ("*/tokenized/*.tsv", "*/README")),
+)

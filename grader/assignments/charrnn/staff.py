@@ -1,0 +1,29 @@
+"""What only staff need of the charrnn assignment. The handout leaves it out."""
+
+from pathlib import Path
+
+from ...datasets import read_text
+from ...staff.calibrate.baselines import bigram_nll
+from ...staff.data.splitting import split_text
+from ...staff.kit import Download, Kit
+from .data import read_pieces, text_files
+
+
+def baseline(folder: Path) -> dict[str, float]:
+    pieces = read_pieces(folder)
+    text = "".join(map(read_text, text_files(folder)))
+    return {"nll": bigram_nll(text[: len(text) * 9 // 10], pieces)}  # what is scored comes last
+
+
+kit = Kit(
+    files=lambda folder: {path.name: path for path in text_files(folder)},
+    split=split_text,
+    baseline=baseline,
+    code={
+        "gru": ("gru.py:*",),
+        "train": ("decoder.py:*", "char_rnn.py:*.train"),
+        "evaluate": ("char_rnn.py:*.evaluate",),
+        "training": (),
+    },
+    download=Download("https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare/input.txt"),
+)

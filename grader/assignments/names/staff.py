@@ -1,0 +1,31 @@
+"""What only staff need of the names assignment. The handout leaves it out."""
+
+from pathlib import Path
+
+from ...staff.kit import Download, Kit, Split
+from .data import lists_in, read_lists
+
+
+def split(folder: Path, secret: bytes) -> Split:
+    """The task is to compress the list, so students get all of it. The hidden folder's seed draws other typos."""
+    lists = read_lists(folder)
+    files = {f"{label}.txt": "".join(f"{name}\n" for name in names) for label, names in lists.items()}
+    return Split(
+        files, {}, f"{sum(map(len, lists.values())):,} names in {len(lists)} classes; only the typos are hidden"
+    )
+
+
+kit = Kit(
+    files=lambda folder: {path.name: path for path in lists_in(folder)},
+    split=split,
+    baseline=lambda folder: {"accuracy": 1 / len(read_lists(folder))},  # one answer for every name
+    code={
+        "encoding": ("encoding.py:*",),
+        "models": ("model.py:*",),
+        "optimization": ("training.py:*",),
+        "inference": ("inference.py:*",),
+        "training": (),
+    },
+    recipe=("--model", "gru", "--optimizer", "adam", "--learning_rate", "0.01", "--gradient_clipping"),
+    download=Download("https://download.pytorch.org/tutorial/data.zip", ("*/names/*.txt",)),
+)

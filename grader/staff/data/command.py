@@ -1,0 +1,159 @@
+"""Split data sets by a secret, into OUT/public for the handout and OUT/hidden for grading."""
+
+import hmac
+import os
+import re
+import secrets
+import shutil
+import sys
+import tempfile
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from ... import assignments
+from ...datasets import DataError, read_text, write_text
+from ...datasets.folders import BUILT_IN, TARGETS, find, locate
+from ...datasets.folders import HIDDEN as MARKER
+from ...files import write_json
+from .. import StaffError
+from ..kit import CREDITS, NOTICE, Contents, Kit, Split, load_kit
+from ..places import COURSE, HIDDEN, PUBLIC, SECRET
+from .sources import check_size, download, unpack
+
+Source = Callable[[Path], Path]  # gives the folder with an assignment's data, and may use the empty one for it
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add, names = parser.add_argument, assignments.available()
+    add("-a", dest="names", action="append", default=[], choices=names, help="only this one; repeatable")
+    source = parser.add_mutually_exclusive_group().add_argument
+    source("--course", action="append", default=[], choices=names, help="download this one's real set; repeatable")
+    source("--from", dest="own", type=Path, metavar="PATH", help="your own folder, archive or file")
+    add("--url", metavar="ADDRESS", help="for one --course: download from here")
+    add("--out", type=Path, default=COURSE, metavar="DIR", help=f"where to write (default: {COURSE})")
+    add("--force", action="store_true", help="replace data that is there; the secret stays")
+
+
+def run(args: Namespace) -> int:
+    sources = _sources(args)
+    present = [name for name in sources if any((args.out / side / name).exists() for side in (PUBLIC, HIDDEN))]
+    if present and not args.force:
+        if args.names or args.course or args.own or len(present) == len(sources):
+            raise StaffError(f"{args.out} has data for {', '.join(present)} already: add --force to replace it")
+        print(f"Kept as they are: {', '.join(present)}")
+        sources = {name: source for name, source in sources.items() if name not in present}
+    secret, failed = keep_secret(args.out), False
+    for name, source in sources.items():
+        try:
+            with tempfile.TemporaryDirectory(prefix=".making-", dir=args.out) as scratch:
+                print(f"{name}: {make(load_kit(name), source, secret, Path(scratch), args.out)}", flush=True)
+        except (DataError, StaffError) as error:
+            if len(sources) == 1:
+                raise
+            failed = True  # the other sets are still worth making
+            print(f"error: {name}: {error}", file=sys.stderr)
+    option = "" if args.out == COURSE else f" --data {args.out / PUBLIC}"
+    if not failed:
+        print(f"Keep {args.out / HIDDEN} and {args.out / SECRET} from students, and back them up.")
+        if args.own or args.course:
+            print(f"Measure targets for this data: python -m grader.staff calibrate{option}")
+        print(f"Make the handout: python -m grader.staff handout OUT.zip{option}")
+    return 2 if failed else 0
+
+
+def _sources(args: Namespace) -> dict[str, Source]:
+    if args.url and len(args.course) != 1:
+        raise StaffError("--url needs one --course NAME, which says what it holds")
+    if args.course and args.names:
+        raise StaffError("--course names the assignment itself, so leave out -a")
+    if args.course:
+        return {name: _downloaded(load_kit(name), args.url, args.out / "downloads") for name in args.course}
+    if not args.own:
+        return {each.name: partial(_built_in, each.name) for each in assignments.load_all(args.names)}
+    if not args.own.exists():
+        raise StaffError(f"there is no file or folder {args.own}")
+    if len(args.names) > 1 and not all((args.own / name).is_dir() for name in args.names):
+        raise StaffError(f"for several assignments, {args.own} needs a folder for each, named after it")
+    names = args.names or [each.name for each in assignments.load_all() if find(each, args.own)]
+    if not names:
+        raise StaffError(f"say which assignment {args.own} is for, with -a NAME")
+    return {name: partial(_own, args.own, load_kit(name)) for name in names}
+
+
+def _built_in(name: str, _: Path) -> Path:
+    return locate(assignments.load(name), BUILT_IN).require()
+
+
+def _own(path: Path, kit: Kit, empty: Path) -> Path:
+    if path.is_dir():
+        return path / kit.name if (path / kit.name).is_dir() else path
+    unpack(path, kit.download.members if kit.download else (), empty)
+    return empty
+
+
+def _downloaded(kit: Kit, url: str | None, cache: Path) -> Source:
+    if not (address := url or (kit.download and kit.download.url)):
+        raise StaffError(f"the course data for {kit.name} has no public address: give your copy with --from")
+    return lambda empty: _own(download(address, cache), kit, empty)
+
+
+def keep_secret(out: Path) -> bytes:
+    """The secret in `out`, made if there is none. It is never replaced."""
+    path = out / SECRET
+    out.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        if (out / HIDDEN).exists():
+            raise StaffError(f"{path} is missing, but {out / HIDDEN} is there: put it back, or choose another --out")
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
+            file.write(f"{secrets.token_hex(32)}\n")
+    if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
+        raise StaffError(f"{path} is damaged: put it back from your backup, or choose another --out")
+    if not (out / ".gitignore").exists():
+        write_text(out / ".gitignore", f"/{SECRET}\n/{HIDDEN}/\n/downloads/\n")
+    return bytes.fromhex(secret)
+
+
+def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> str:
+    """Write one assignment's two folders under `out`, once both are whole and readable. Returns a summary."""
+    (scratch / "source").mkdir()
+    folder = source(scratch / "source")
+    if any(folder.resolve().is_relative_to((out / side).resolve()) for side in (PUBLIC, HIDDEN)):
+        raise StaffError(f"{folder} is a split that this command made: give the whole data set")
+    check_size(folder, sum(path.stat().st_size for path in folder.iterdir() if path.is_file()))
+    try:
+        split = kit.split(folder, secret)
+        _write_sides(split, _notices(folder), scratch)
+        for side in (PUBLIC, HIDDEN):
+            kit.baseline(scratch / side)  # it reads the folder as the grader will
+    except (DataError, StaffError) as error:
+        raise StaffError(re.sub(re.escape(str(scratch)) + r"[/\\]\w+[/\\]?", "the data's ", str(error))) from None
+    (out / PUBLIC).mkdir(exist_ok=True)
+    (out / HIDDEN).mkdir(mode=0o700, exist_ok=True)
+    seed = int.from_bytes(hmac.digest(secret, b"seed of the checks", "sha256")[:6], "big")
+    for marked in (scratch / HIDDEN, out / HIDDEN):
+        write_json(marked / MARKER, {"seed": seed})
+    for side in (HIDDEN, PUBLIC):
+        if (target := out / side / kit.name).exists():
+            target.rename(scratch / f"old-{side}")
+        (scratch / side).rename(target)
+    return split.summary
+
+
+def _notices(folder: Path) -> Contents:
+    """What goes with the data: its targets, and its makers' credits and licence."""
+    paths = [path for path in sorted(folder.iterdir()) if NOTICE.match(path.name)]
+    credits = [read_text(path) for path in paths if path.is_file() and folder.resolve() != BUILT_IN.resolve()]
+    targets = {TARGETS: folder / TARGETS} if (folder / TARGETS).is_file() else {}
+    return {**targets, **({CREDITS: "\n".join(credits)} if credits else {})}
+
+
+def _write_sides(split: Split, notices: Contents, scratch: Path) -> None:
+    for side, files in ((PUBLIC, split.public), (HIDDEN, {**split.public, **split.hidden})):
+        (scratch / side).mkdir()
+        for name, contents in {**files, **notices}.items():
+            if isinstance(contents, str):
+                write_text(scratch / side / name, contents)
+            else:
+                shutil.copyfile(contents, scratch / side / name)
