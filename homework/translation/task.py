@@ -17,15 +17,17 @@ from ..common.optim import add_optimizer_arguments
 from ..common.task import Task, format_metrics
 from .corpus import corpus_files, read_corpus
 from .data import Batch, Pair, clean_pairs, group_by_length, make_batch, without_overlap
-
-# BEGIN STAFF
-from .shortlist import shortlist_step
-
-# END STAFF
 from .tokenizer import Tokenizer
 from .training import train_step, warmup_rate
 from .transformer import MAX_POSITIONS
 from .translator import WEIGHTS, Translator
+
+# BEGIN STAFF
+# isort: split
+from .casual import with_casual_spanish
+from .shortlist import shortlist_step
+
+# END STAFF
 
 if TYPE_CHECKING:
     from ..common.monitor import Monitor
@@ -62,12 +64,13 @@ class TranslationTask(Task[Translator]):
         # BEGIN STAFF
         add("--shortlist", type=at_least(0), default=0, help="score the batch's tokens and this many more; 0 is all")
         add("--lengths", type=positive(int), default=3, help="with --shortlist: sentence lengths in each update")
+        add("--casual", type=probability, default=0.0, help="the share of Spanish that is typed carelessly")
         # END STAFF
 
     # BEGIN STAFF
     @classmethod
     def best(cls, seconds: float | None) -> dict[str, Any]:
-        model = {"d_model": 160, "d_ff": 448, "layers": 4, "decoder_layers": 2, "vocab_size": 6000, "beam_size": 4}
+        model = {"d_model": 160, "d_ff": 448, "layers": None, "vocab_size": 6000, "beam_size": 4}
         muon = {"optimizer": "muon", "learning_rate": 0.02, "adam_rate": 0.01, "weight_decay": 0.05, "warmup": 0}
         return model | muon | {"shortlist": 256, "batch_tokens": 2000, "dropout": 0.0, "momentum": 0.85}
 
@@ -101,6 +104,10 @@ class TranslationTask(Task[Translator]):
             raise UserError(f"--d_model {args.d_model} must be even and a multiple of --heads {args.heads}")
         sizes = {name: getattr(args, name) for name in ("d_model", "heads", "d_ff", "layers", "dropout")}
         sizes["decoder_layers"] = args.decoder_layers or args.layers
+        # BEGIN STAFF
+        if args.layers is None:  # --best without --layers: a layer is worth more in the encoder
+            sizes |= {"layers": 4, "decoder_layers": args.decoder_layers or 2}
+        # END STAFF
         return Translator(Tokenizer.learn(self.training, args.vocab_size), args.beam_size or 1, **sizes)
 
     def load(self, path: Path) -> Translator:
@@ -127,8 +134,12 @@ class TranslationTask(Task[Translator]):
         return int(self.args.steps)
 
     def batches(self, model: Translator) -> Iterator[list[Batch]]:
-        encode = model.tokenizer
-        encoded = ((encode.encode_source(spanish), encode.encode_target(english)) for spanish, english in self.training)
+        pairs, tokenizer = self.training, model.tokenizer
+        # BEGIN STAFF
+        if self.args.casual:
+            pairs = with_casual_spanish(pairs, self.args.casual)
+        # END STAFF
+        encoded = ((tokenizer.encode_source(spanish), tokenizer.encode_target(english)) for spanish, english in pairs)
         examples = [pair for pair in encoded if all(0 < len(side) < MAX_POSITIONS for side in pair)]
         if not examples:
             raise UserError(f"every training pair has a sentence of {MAX_POSITIONS} tokens or more: split them up")

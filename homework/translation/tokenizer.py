@@ -43,8 +43,9 @@ class Tokenizer:
         return int(self._pieces.vocab_size())
 
     def encode_source(self, spanish: str) -> list[int]:
-        """Token ids, without BOS or EOS."""
-        return self._pieces.encode(_recase(spanish, str.lower))
+        """Token ids, without BOS or EOS, and without the characters that the training text lacks."""
+        tokens = self._pieces.encode(_recase(spanish, str.lower))
+        return self._pieces.encode(" ".join(self._pieces.decode(tokens).split())) if UNK in tokens else tokens
 
     def encode_target(self, english: str) -> list[int]:
         """Token ids, without BOS or EOS."""

@@ -61,8 +61,14 @@ def test_infer_gives_a_line_for_each_line(python):
     answers = done.stdout.removesuffix("\n").split("\n")
     assert (done.returncode, done.stderr, len(answers)) == (0, "", len(lines))
     assert answers[0].replace("'s", " is") == "Where is the library?"
-    assert answers[1:3] == ["", ""]
+    assert answers[1] == answers[2] == answers[4] == ""
     assert answers[5].startswith("I have a cat. ")
+
+
+def test_the_shipped_model_reads_spanish_as_people_type_it(model):
+    assert model.translate(["no tengo dinero", "donde vives?"]) == model.translate(
+        ["No tengo dinero.", "¿Dónde vives?"]
+    )
 
 
 def test_a_translation_does_not_depend_on_its_neighbours(model):
