@@ -1,0 +1,16 @@
+# Grades a class on macOS or Windows, in the Linux that Gradescope's autograder has. See docs/instructor-grading.md.
+#   docker build -t seqlab .
+#   docker run --rm -it -v "${PWD}:/root/work" seqlab submissions.zip --out grades --data course/hidden
+FROM ubuntu:22.04
+
+COPY grader /autograder/source/grader
+COPY homework /autograder/source/homework
+COPY bundle.py course.tom[l] /autograder/source/
+COPY grader/staff/gradescope/image/setup.sh grader/staff/gradescope/image/python.sh /autograder/source/
+COPY grader/staff/gradescope/image/docker-requirements.txt /autograder/source/requirements.txt
+# Git on Windows may have given the scripts CRLF.
+RUN sed -i 's/\r$//' /autograder/source/*.sh && bash /autograder/source/setup.sh
+
+# Only root can enter /root, so the user nobody can't read the download or the data, with Landlock or without.
+WORKDIR /root/work
+ENTRYPOINT ["bash", "/autograder/source/python.sh", "-m", "grader.staff", "batch", "--user", "nobody"]

@@ -1,0 +1,1 @@
+"""Grades a class, from the platform's download to the gradebook."""

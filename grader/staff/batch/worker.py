@@ -1,0 +1,130 @@
+"""One job, wherever it runs: a zip's bytes in, results out. A worker shares nothing else with the run."""
+
+import re
+import tempfile
+import threading
+from dataclasses import dataclass, field, replace
+from importlib import metadata
+from pathlib import Path
+
+from ... import assignments
+from ...course import Course
+from ...datasets import DataError
+from ...judge import grade
+from ...results import Report
+from ...sandbox.launcher import Launcher, SandboxError
+from ...settings import Settings
+from ...submission import SubmissionError, open_submission
+from .. import StaffError, versions
+from ..confinement import weakness
+from ..similarity.traits import Starter, Traits, graded_files, traits_of
+
+WRITTEN = (".md", ".pdf", ".png", ".jpg", ".jpeg")
+MAX_WRITTEN_BYTES = 20_000_000
+MAX_WRITTEN_FILES = 100
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What is the same for every job of a run."""
+
+    settings: Settings
+    course: Course
+    starter: Starter
+    versions: dict[str, dict[str, str]]  # by assignment: of the grader, the rubric and the data
+    validation: Path | None = None  # the data that students have
+    unconfined: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    contents: bytes = field(repr=False)
+    assignments: tuple[str, ...] = ()  # to be graded; with none, the zip is only read
+    keyword: str = ""
+    read: bool = False  # bring back its traits and its written work
+    on_validation: bool = False
+    reveal: bool = False
+
+
+@dataclass
+class Outcome:
+    report: Report | None = None
+    unusable: str = ""  # why the zip can't be graded
+    fault: str = ""  # why we could not grade it
+    torch: str = ""
+    traits: Traits | None = None
+    written: dict[str, bytes] = field(default_factory=dict)
+
+
+class Worker:
+    """Threads may share one. Close it when done."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._launcher = plan, Launcher()
+        self._lock = threading.Lock()
+        self._torch = ""  # its version, once this machine has been found fit
+
+    def close(self) -> None:
+        self._launcher.close()
+
+    def run(self, job: Job) -> Outcome:
+        """Raises StaffError if this machine must not grade at all. Any other fault is this job's alone."""
+        outcome = Outcome()
+        try:
+            with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
+                path = Path(temporary, re.sub(r"[^\w. ()-]", "_", job.name)[-60:])
+                path.write_bytes(job.contents)
+                try:
+                    if job.read:
+                        self._read(path, outcome)
+                    if job.assignments:
+                        outcome.torch = self._vet()
+                        outcome.report = self._grade(path, job)
+                except SubmissionError as error:
+                    outcome.unusable = str(error).replace(str(path), job.name).replace(path.name, job.name)
+        except StaffError:
+            raise
+        except (OSError, DataError, SandboxError) as error:
+            outcome.fault = str(error)
+        except Exception as error:
+            outcome.fault = f"a fault in the grader: {type(error).__name__}"
+        return outcome
+
+    def _vet(self) -> str:
+        plan, settings = self._plan, self._plan.settings
+        with self._lock:
+            if not self._torch:
+                for name, wanted in plan.versions.items():
+                    here = versions.of_grader(), versions.of_rubric(name, plan.course, settings.time_factor)
+                    if here != (wanted["grader"], wanted["rubric"]):
+                        raise StaffError("a worker has another version of the grader: install this one on every worker")
+                if not plan.unconfined and (why := weakness(self._launcher, settings, settings.unreadable)):
+                    raise StaffError(
+                        f"{why}, so students' code would not be confined: grade on Linux 5.13 or newer, or in the "
+                        "Dockerfile's image, or add --unconfined if you trust every zip"
+                    )
+                self._torch = metadata.version("torch")
+        return self._torch
+
+    def _grade(self, path: Path, job: Job) -> Report:
+        plan = self._plan
+        data = plan.validation if job.on_validation and plan.validation else plan.settings.data
+        settings = replace(plan.settings, keyword=job.keyword, data=data, reveal=job.reveal)
+        try:
+            return grade(path, self._launcher, replace(settings, assignments=job.assignments), course=plan.course)
+        except SubmissionError:
+            if job.assignments == settings.assignments:
+                raise
+            return grade(path, self._launcher, settings, course=plan.course)  # it may hold the class's others only
+
+    def _read(self, path: Path, outcome: Outcome) -> None:
+        graded, package = self._plan.settings.assignments, path.with_name("package")
+        open_submission(path, [marker for each in assignments.load_all(graded) for marker in each.files], package)
+        files = graded_files(package, graded)
+        outcome.traits = traits_of(files, self._plan.starter)
+        wanted = [name for name in files if name.lower().endswith(WRITTEN) or name in outcome.traits.code]
+        room = MAX_WRITTEN_BYTES
+        for name in sorted(wanted, key=lambda name: not name.endswith(".md"))[:MAX_WRITTEN_FILES]:
+            if (size := files[name].stat().st_size) <= room:
+                outcome.written[name], room = files[name].read_bytes(), room - size

@@ -1,0 +1,1 @@
+"""Makes a Gradescope autograder, and is what runs inside it."""

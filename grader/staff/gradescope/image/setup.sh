@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds the image, as root: on Gradescope, and in the Dockerfile. AUTOGRADER_ROOT moves all of it into a folder.
+set -euo pipefail
+umask 022 # students' code runs as nobody, who must be able to read the libraries
+cd "${AUTOGRADER_ROOT:-}/autograder/source"
+venv="${AUTOGRADER_ROOT:-}/opt/seqlab" # the system's python3 stays as it is: the platform's harness runs on it
+
+if ! python3 -c 'import ctypes, ensurepip; ctypes.CDLL("libseccomp.so.2")' 2>/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-venv libseccomp2
+fi
+python3 -m venv --system-site-packages "$venv"
+if ! "$venv/bin/python" -c 'import importlib.metadata as installed; installed.version("torch")' 2>/dev/null; then
+    # PyPI's own build brings several GB of CUDA.
+    "$venv/bin/python" -m pip install --no-cache-dir --no-deps torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+fi
+"$venv/bin/python" -m pip install --no-cache-dir -r requirements.txt
+"$venv/bin/python" -c 'import torch, pyseccomp, grader.judge'
+chmod 700 .
