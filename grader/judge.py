@@ -33,10 +33,11 @@ def grade(
     if not (is_built_in(settings.data) or settings.data.is_dir()):
         raise DataError(f"there is no data folder {settings.data}")
     course = course or read_course()
+    known = assignments.load_all()
     wanted = [course.apply(each) for each in assignments.load_all(settings.assignments)]
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()
-        open_submission(path, [marker for each in wanted for marker in each.files], workspace / PACKAGE)
+        open_submission(path, [marker for each in known for marker in each.files], workspace / PACKAGE)
         absent = [each for each in wanted if not is_submitted(each, workspace / PACKAGE)]
         if absent == wanted:
             raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")
@@ -51,7 +52,7 @@ def grade(
         if without_data == graded:
             raise DataError(f"{settings.data} holds no data for {' or '.join(each.name for each in graded)}")
         graded = [each for each in graded if each not in without_data]
-        packages = {package for each in wanted for package in each.data_packages}
+        packages = {package for each in known for package in each.data_packages}
         unreadable = [path, path.resolve().parent, settings.data, *settings.unreadable]
         runs = []
         for each in graded:
