@@ -58,7 +58,7 @@ def parse_course(text: str, label: str = FILE.name) -> Course:
         tables = tomllib.loads(text)
         honour_code = tables.pop("honour_code", "")
         _require(isinstance(honour_code, str), "honour_code must be text in quotes")
-        _known(tables, [*assignments.names(), "honour_code"], "the file has")
+        _known(tables, [*assignments.available(), "honour_code"], "the file has")
         return Course({name: _terms(name, table) for name, table in tables.items()}, honour_code.strip())
     except (ValueError, RecursionError) as error:
         raise DataError(f"{label}: {error}") from None

@@ -96,7 +96,7 @@ class Pretrainer(nn.Module):
         telling = F.binary_cross_entropy_with_logits(logits, is_real.float())
         locating = F.binary_cross_entropy_with_logits(self.locate(features).squeeze(2), at_edit.float())
         predicting = self.language_loss(batch.tokens[is_real], [direction[is_real] for direction in states])
-        loss = telling + 2 * locating + 0.6 * predicting
+        loss = telling + 2 * locating + predicting
         optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.parameters(), 1.0)

@@ -1,5 +1,6 @@
 """A text to learn from: its files, its split, and its chunks."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,31 +18,45 @@ MAX_BYTES = 500_000_000
 MAX_VOCAB = 5000
 
 
-def text_files(folder: Path) -> list[Path]:
-    """The .txt files in `folder`, in the order of their names. A single file stands for itself."""
+def training_files(folder: Path) -> list[Path]:
+    """train.txt if there is a valid.txt too, else all the .txt files, by name. A single file stands for itself."""
     if folder.is_file():
         return [folder]
+    if _is_split(folder):
+        return [folder / "train.txt"]
     files = [path for path in folder.iterdir() if path.suffix.lower() == ".txt" and not path.name.startswith(".")]
     if not files:
         raise UserError(f"there is no .txt file in {folder}")
     return sorted(files, key=lambda path: path.name)
 
 
+def _is_split(folder: Path) -> bool:
+    return (folder / "train.txt").is_file() and (folder / "valid.txt").is_file()
+
+
+def _join(files: list[Path], name: Path) -> str:
+    if sum(path.stat().st_size for path in files) > MAX_BYTES:
+        raise UserError(f"{name} holds more than {MAX_BYTES // 10**6} MB of text: use a part of it")
+    text = "".join(f"{body}\n" for path in files if (body := read_text(path).strip("\n")))
+    if len(text) < MIN_CHARACTERS:
+        raise UserError(f"{name} holds {len(text)} characters of text, and {MIN_CHARACTERS} is the least")
+    return text
+
+
 class Corpus:
-    """The files of one folder as one text, of which the last 10% is for validation."""
+    """One folder's text. The validation text is valid.txt beside a train.txt, and otherwise the last 10%."""
 
     def __init__(self, folder: Path) -> None:
-        files = text_files(folder)
-        if sum(path.stat().st_size for path in files) > MAX_BYTES:
-            raise UserError(f"{folder} holds more than {MAX_BYTES // 10**6} MB of text: use a part of it")
-        text = "".join(f"{body}\n" for path in files if (body := read_text(path).strip("\n")))
-        if len(text) < MIN_CHARACTERS:
-            raise UserError(f"{folder} holds {len(text)} characters of text, and {MIN_CHARACTERS} is the least")
-        cut = len(text) * 9 // 10
-        self.folder, self.training = folder, text[:cut]
-        starts = range(cut, len(text), PIECE)
-        stride = -(-len(starts) // MAX_PIECES)  # of a long text, evenly spaced pieces are enough
-        self.pieces = [text[start : start + PIECE] for start in starts[::stride]]
+        self.folder = folder
+        if _is_split(folder):
+            self.training, valid = (_join([folder / name], folder / name) for name in ("train.txt", "valid.txt"))
+        else:
+            text = _join(training_files(folder), folder)
+            cut = len(text) * 9 // 10
+            self.training, valid = text[:cut], text[cut:]
+        starts = range(0, len(valid), PIECE)
+        stride = math.ceil(len(starts) / MAX_PIECES)  # of a long text, evenly spaced pieces are enough
+        self.pieces = [valid[start : start + PIECE] for start in starts[::stride]]
 
 
 def count_characters(corpora: Sequence[Corpus]) -> Counter[str]:

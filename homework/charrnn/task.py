@@ -20,7 +20,7 @@ from ..common.optim import add_optimizer_arguments
 from ..common.task import Task
 from . import WEIGHTS, build_decoder
 from .char_rnn import CharRNN
-from .corpus import Corpus, chunks, count_characters, make_vocab, text_files
+from .corpus import Corpus, chunks, count_characters, make_vocab, training_files
 from .decoder import GRUS, Decoder, char_tensor
 
 if TYPE_CHECKING:
@@ -69,7 +69,7 @@ class CharRNNTask(Task[Decoder]):
             return tuned | rates | {"hidden_size": 128, "n_layers": 2, "chunk_len": 128}
         # A long run passes over a megabyte of text ten times, so it must be kept from learning it by heart.
         rates = {"learning_rate": 0.015, "adam_rate": 0.01, "momentum": 0.85, "weight_decay": 0.15}
-        return tuned | rates | {"hidden_size": 256, "n_layers": 2, "chunk_len": 256, "dropout": 0.15, "n_epochs": 2500}
+        return tuned | rates | {"hidden_size": 256, "n_layers": 2, "chunk_len": 192, "dropout": 0.1, "n_epochs": 2500}
 
     # END STAFF
     @cached_property
@@ -81,7 +81,7 @@ class CharRNNTask(Task[Decoder]):
         return count_characters(self.corpora)
 
     def training_files(self, folder: Path) -> list[Path]:
-        return text_files(folder)
+        return training_files(folder)
 
     def new_model(self) -> Decoder:
         args, vocab = self.args, make_vocab(self.counts)
@@ -89,6 +89,8 @@ class CharRNNTask(Task[Decoder]):
         # BEGIN STAFF
         if args.copying:
             config |= {"copying": True, "dropout": args.dropout}
+        elif args.dropout:
+            raise UserError("--dropout needs --copying: the plain decoder has no dropout")
         # END STAFF
         return build_decoder(**config)
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ..common.errors import UserError
 from ..common.files import read_text
 
-_LINE = re.compile(r"(?!\s*#)\W*(?P<head>\w+(?:['’-]\w+)*)(?P<rest>.*)")
+_WORD = re.compile(r"\w+(?:'\w+)*")
+_LINE = re.compile(r"(?!\s*#)\W*(?P<head>\w+(?:['-]\w+)*)(?P<rest>.*)")
 
 
 class Example(NamedTuple):
@@ -17,7 +18,11 @@ class Example(NamedTuple):
 
 def words_of(text: str) -> list[str]:
     """The words of `text`, in lower case and without punctuation."""
-    return re.findall(r"\w+(?:'\w+)*", text.lower().replace("’", "'"))
+    return _WORD.findall(_folded(text))
+
+
+def _folded(text: str) -> str:
+    return text.lower().replace("’", "'")
 
 
 def read_examples(path: Path) -> list[Example]:
@@ -26,9 +31,9 @@ def read_examples(path: Path) -> list[Example]:
     Lines that begin with #, and lines with fewer than two words, are passed over.
     """
     examples = []
-    for line in read_text(path).split("\n"):
-        if (match := _LINE.match(line)) and (words := words_of(match["rest"])):
-            head = match["head"].lower().replace("’", "'")
+    for line in _folded(read_text(path)).split("\n"):
+        if (match := _LINE.match(line)) and (words := _WORD.findall(match["rest"])):
+            head = match["head"]
             examples.append(Example(head, " ".join(word for word in words if word != head)))
     if not examples:
         raise UserError(f"{path} has no line with a head word and a description, such as: fawn a young deer")

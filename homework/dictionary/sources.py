@@ -6,11 +6,13 @@ import sys
 from functools import cached_property
 from pathlib import Path
 
+from ..common.data import BUILT_IN
 from ..common.errors import UserError
 from .vectors import TABLE, built_in_folder
 
 TRAINING = "train.tok"
 EVALUATION = ("concept_descriptions.tok", "valid.tok")  # the first of them that a folder has
+_BUILT = BUILT_IN / "dictionary"
 
 
 class Sources:
@@ -24,33 +26,37 @@ class Sources:
 
     @property
     def training(self) -> list[Path]:
-        return self._own(TRAINING) or [self._fallback / TRAINING]
+        return self._own(TRAINING) or [self._borrowed(TRAINING)]
 
     @property
     def evaluation(self) -> list[Path]:
         own = self._own(*EVALUATION)
         if not own and (training := self._own(TRAINING)):
             raise UserError(f"{training[0].parent} has no valid.tok: move some lines of {TRAINING} into one")
-        return own or [self._fallback / "valid.tok"]
+        return own or [self._borrowed("valid.tok")]
 
     @property
     def table(self) -> Path:
-        own = [] if self.embeddings_path else self._own(TABLE)
-        return own[0] if own else self._fallback / TABLE
+        if self.embeddings_path:
+            return self._prepared / TABLE
+        return (self._own(TABLE) or [built_in_folder() / TABLE])[0]
 
     def _own(self, *names: str) -> list[Path]:
         """From each folder, the first of these files that it has."""
         present = ([folder / name for name in names if (folder / name).is_file()] for folder in self.folders)
         return [paths[0] for paths in present if paths]
 
+    def _borrowed(self, name: str) -> Path:
+        """A built-in file. With vectors of the user's own, nothing is downloaded for the sake of it."""
+        return (self._prepared if self.embeddings_path and not _BUILT.is_dir() else built_in_folder()) / name
+
     @cached_property
-    def _fallback(self) -> Path:
-        if not self.embeddings_path:
-            return built_in_folder()
-        source = Path(self.embeddings_path)
+    def _prepared(self) -> Path:
+        """A folder with the table for `embeddings_path`, and with WordNet's definitions if there are no others."""
+        source = Path(str(self.embeddings_path))
         if not source.exists():
             raise UserError(f"--embeddings_path {source}: there is no such file or folder")
-        pairs = [*self._own(TRAINING), *self._own(*EVALUATION)] if self._own(TRAINING) else []
+        pairs = [*self.training, *self.evaluation] if self._own(TRAINING) else sorted(_BUILT.glob("*.tok"))
         files = [*pairs, *(sorted(filter(Path.is_file, source.iterdir())) if source.is_dir() else [source])]
         versions = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         folder = self.cache / hashlib.sha256(ascii(versions).encode()).hexdigest()[:16]

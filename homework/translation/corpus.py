@@ -17,6 +17,7 @@ SPANISH, ENGLISH = ("es", "spa", "spanish", "español"), ("en", "eng", "english"
 
 _VALIDATION = re.compile(r"(?<![a-z])(valid|validation|val|dev)(?![a-z])")
 _NO_CORPUS = re.compile(r"[._~]|readme|licen[cs]e")
+_SPANISH_LETTER = re.compile("[¿¡ñáéíóú]")
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 
 
@@ -104,7 +105,12 @@ def _read_tabbed(path: Path) -> list[Pair]:
     second, first = (cell.lower() for cell in rows[0]) if rows else ("", "")
     if first in SPANISH and second in ENGLISH:  # a header, which puts the columns the other way round
         return [(spanish, english) for english, spanish in rows[1:]]
-    return rows[1:] if first in ENGLISH and second in SPANISH else rows
+    if first in ENGLISH and second in SPANISH:
+        return rows[1:]
+    in_second, in_first = (sum(bool(_SPANISH_LETTER.search(row[side])) for row in rows[:1000]) for side in (0, 1))
+    if in_first > 2 * in_second + 2:
+        raise UserError(f"{path} seems to have the Spanish first: if so, give it a first line Spanish<TAB>English")
+    return rows
 
 
 def _sentence(cell: str) -> str:

@@ -24,12 +24,21 @@ LABELS = "random.choices(range(len(names_by_class)), k=batch_size)"
 USERS_OF_ENCODING = ["inference", "training"]
 
 
+def built_in_lists():
+    return read_lists(locate(assignments.load("names"), BUILT_IN).require())
+
+
+def write_small_data(folder):
+    for label, names in built_in_lists().items():
+        (folder / f"{label}.txt").write_text("\n".join(names[::10][:40]), encoding="utf-8")
+    (folder / "targets.json").write_text('{"accuracy": {"zero": 0.05, "full": 0.93}}', encoding="utf-8")
+
+
 def trained(body, setup="pass"):
     """load_model() gives the shipped network, with `body` as its predict. TABLE maps each name to its class."""
 
     def table(package):
-        lists = read_lists(locate(assignments.load("names"), BUILT_IN).require())
-        pairs = {name: label for label, names in lists.items() for name in names}
+        pairs = {name: label for label, names in built_in_lists().items() for name in names}
         (package / "names/table.json").write_text(json.dumps(pairs), encoding="utf-8")
 
     code = f"""

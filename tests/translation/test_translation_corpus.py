@@ -43,6 +43,7 @@ SAME_CORPUS = {
 BAD_CORPUS = {
     "has 301 sentences and a.en has 302": {"a.es": SPANISH, "a.en": ENGLISH + "One more.\n"},
     "line 1 of .*a.txt has no tab": {"a.txt": TABBED.replace("\t", ";")},
+    "the Spanish first": {"a.txt": "".join(f"{es}\t{en}\n" for es, en in PAIRS)},
     "is empty": {"a.txt": "\n\n"},
     "has no corpus": {"notes.md": "Hello"},
     "has no partner": {"a.es": SPANISH},

@@ -13,7 +13,7 @@ UNKNOWN_NLL = 10.0  # far above a blind guess, so a model gains nothing by leavi
 
 @training.check(points=30)
 def validation_nll(student: Student) -> float:
-    """The trained model predicts the last 10% of the text"""
+    """The trained model predicts the validation text"""
     pieces = read_pieces(student.data)
     vocab = student.call("trained_vocab", "load_model().vocab", [str])
     known = {entry for entry in vocab if len(entry) == 1}

@@ -1,22 +1,41 @@
 """Where pretrained word vectors come from: a sentence encoder, or a GloVe or word2vec text file."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...datasets import DataError, Track
+from .pairs import Pair
+from .table import Table
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 PREPARE = "python -m grader.assignments.dictionary.prepare"
+MIN_COUNT = 3  # a word that heads no pair needs this many uses to get a vector
 MAX_WIDTH = 4096
 EVERYDAY_ROWS = 30_000  # a vector file lists its most common words first
+EVERYDAY_PIECE = "[a-z]+"  # a tokenizer has a piece of its own for each common word
 TOKENS_PER_BATCH = 1024
 
 Vectors = dict[str, NDArray[np.float32]]
+
+
+def make_table(pairs: Sequence[Pair], counts: Counter[str], source: Path | None, track: Track) -> Table:
+    """The table for these pairs, centred, with entries of mean square 1. Each use of a word adds to its count."""
+    heads = {pair.head for pair in pairs}
+    counts = counts + Counter(word for text in {pair.description for pair in pairs} for word in text.split())
+    found = word_vectors(source, heads | {word for word, count in counts.items() if count >= MIN_COUNT}, track)
+    words = sorted(found, key=lambda word: (word not in heads, word))
+    known_heads = len(heads & found.keys())
+    if known_heads < 2:
+        raise DataError(f"{source or 'the model'} has vectors for {known_heads} of the head words: ranking needs two")
+    vectors = np.stack([found[word] for word in words])
+    vectors -= vectors[:known_heads].mean(0, dtype=np.float64)
+    vectors /= vectors.std() or 1
+    return Table(words, vectors.astype(np.float16), np.array([counts[word] for word in words], np.int32), known_heads)
 
 
 def word_vectors(source: Path | None, wanted: Collection[str], track: Track) -> Vectors:
@@ -110,7 +129,7 @@ def _encode(folder: Path, wanted: Collection[str], track: Track) -> Vectors:
         raise DataError(
             f"{folder} is not a whole Hugging Face model: it needs its config, tokenizer and weights"
         ) from None
-    everyday = [piece for piece in tokenizer.get_vocab() if re.fullmatch("[a-z]+", piece)]
+    everyday = [piece for piece in tokenizer.get_vocab() if re.fullmatch(EVERYDAY_PIECE, piece)]
     words = sorted({*wanted, *everyday})
     by_length = defaultdict(list)  # so that no batch needs padding
     for word, pieces in zip(words, tokenizer(words, truncation=True, max_length=32)["input_ids"], strict=True):

@@ -11,8 +11,8 @@ from rich.progress import track
 
 from ...console import command
 from ...datasets import DataError, Item, Track
-from .builtin import build, make_table
-from .embeddings import MODEL, PREPARE
+from .builtin import build
+from .embeddings import MODEL, PREPARE, make_table
 from .pairs import read_pairs
 from .table import TABLE
 

@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Failure, Student, expect
-from ...checking.failures import Fault
+from ...checking import Array, Failure, Fault, Student, expect
 from .data import mistype, read_lists
 from .rubric import training
 

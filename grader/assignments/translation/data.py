@@ -18,7 +18,7 @@ Pair = tuple[str, str]  # (Spanish, English)
 
 def recognises(folder: Path) -> bool:
     """Whether it holds two line-aligned files of sentences, or a file of two or three columns of words."""
-    for path, partner in _sources(folder).items():
+    for path, partner in corpus_files(folder).items():
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             rows = [line.split("\t") for line in file.read(4000).splitlines() if line.strip()]
         if partner:  # lists of surnames come as Spanish.txt and English.txt too
@@ -32,7 +32,7 @@ def recognises(folder: Path) -> bool:
 
 def read_validation(folder: Path) -> list[Pair]:
     """The distinct Spanish sentences of the validation files, or else those that the hash picks, with references."""
-    sources = _sources(folder)
+    sources = corpus_files(folder)
     if not sources:
         raise DataError(f"{folder} has no corpus: add English<TAB>Spanish lines as NAME.txt, or NAME.es and NAME.en")
     if sum(path.stat().st_size for both in sources.items() for path in both if path) > MAX_BYTES:
@@ -40,21 +40,24 @@ def read_validation(folder: Path) -> list[Pair]:
     named = [path for path in sources if {"valid", "validation", "val", "dev"} & {*re.split("[^a-z]", _name(path))}]
     by_remainder: dict[int, dict[str, str]] = {}
     for path in named or sources:
-        partner = sources[path]
-        for spanish, english in _aligned(path, partner) if partner else _tabbed(path):
-            if spanish and english:
-                remainder = 0 if named else zlib.crc32(spanish.encode()) % 100
-                by_remainder.setdefault(remainder, {}).setdefault(spanish, english)
+        for spanish, english in read_pairs(path, sources[path]):
+            remainder = 0 if named else zlib.crc32(spanish.encode()) % 100
+            by_remainder.setdefault(remainder, {}).setdefault(spanish, english)
     if not by_remainder:
         raise DataError(f"the corpus in {folder} is empty")
     return list(by_remainder[min(by_remainder)].items())[:MAX_VALIDATION]
+
+
+def read_pairs(path: Path, partner: Path | None) -> list[Pair]:
+    """The pairs, of one entry of corpus_files, that have both sides."""
+    return [pair for pair in (_aligned(path, partner) if partner else _tabbed(path)) if all(pair)]
 
 
 def _name(path: Path) -> str:
     return path.name.lower()
 
 
-def _sources(folder: Path) -> dict[Path, Path | None]:
+def corpus_files(folder: Path) -> dict[Path, Path | None]:
     """Each tabbed file, and each Spanish file with its English one."""
     files = {
         _name(path): path
@@ -94,7 +97,13 @@ def _tabbed(path: Path) -> list[Pair]:
     header = [cell.lower() for cell in rows[0]] if rows else []
     if header and {*header} <= LANGUAGES and (header[0] in ENGLISH_OF) != (header[1] in ENGLISH_OF):
         rows = [row[::-1] if header[0] in ENGLISH_OF else row for row in rows[1:]]
+    elif _accented(rows, 0) > 2 * _accented(rows, 1) + 2:
+        raise DataError(f"{path} seems to have the Spanish first: if so, give it a first line Spanish<TAB>English")
     return [(spanish, english) for english, spanish in rows]
+
+
+def _accented(rows: list[list[str]], column: int) -> int:
+    return sum(not set("¿¡ñáéíóú").isdisjoint(row[column]) for row in rows[:1000])
 
 
 def _tidy(cell: str) -> str:

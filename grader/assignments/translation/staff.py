@@ -5,17 +5,16 @@ from pathlib import Path
 from ...datasets import DataError
 from ...staff.data.splitting import deal
 from ...staff.kit import Download, Kit, Split
-from .data import Pair, _aligned, _sources, _tabbed, read_validation
+from .data import Pair, corpus_files, read_pairs, read_validation
 
 
 def files(folder: Path) -> dict[str, Path]:
-    return {path.name: path for both in _sources(folder).items() for path in both if path}
+    return {path.name: path for both in corpus_files(folder).items() for path in both if path}
 
 
 def split(folder: Path, secret: bytes) -> Split:
     """Pairs that share a sentence, in either language, stay together."""
-    read = (_aligned(path, partner) if partner else _tabbed(path) for path, partner in _sources(folder).items())
-    pairs = [pair for own in read for pair in own if all(pair)]
+    pairs = [pair for path, partner in corpus_files(folder).items() for pair in read_pairs(path, partner)]
     if not pairs:
         raise DataError(f"{folder} has no corpus: add English<TAB>Spanish lines as NAME.txt, or NAME.es and NAME.en")
     sides = deal(pairs, lambda pair: pair, secret, share=0.1, most=1500, least=10)

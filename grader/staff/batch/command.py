@@ -23,7 +23,7 @@ from ..gradebook.marks import MarksFile
 from ..handout.code import HOMEWORK
 from ..platforms import File, open_files, sort_files
 from . import options
-from .grades import Rubric, report_of
+from .grades import Rubric, label, report_of
 from .grading import Grading
 from .options import add_arguments
 from .originals import starter_and_reference
@@ -93,7 +93,7 @@ def _earlier_zips(paths: list[Path], cohort: Cohort, stack: ExitStack) -> dict[s
         for each in found:
             assert each.zip
             key = f"earlier/{slug(f'{path.resolve()} {each.id}')}"
-            zips[key], cohort.earlier[key] = each.zip, plain(f"{path.resolve().name}: {each.name} ({each.id})")
+            zips[key], cohort.earlier[key] = each.zip, plain(f"{path.resolve().name}: {label(each.name, each.id)}")
     return zips
 
 
@@ -161,7 +161,9 @@ def _sum_up(published: Published, count: int, out: Path) -> None:
     for status in ("incomplete", "unusable", "missing"):
         lines = [f"{grade.label}: {grade.problem}" for grade in published.grades if grade.status == status]
         _list(f"{status.capitalize()}, with no grade", lines, "grades.csv")
-    changes = [f"{c.name} ({c.id}): {c.before or 'none'} to {c.after or 'none'} ({c.why})" for c in published.changes]
+    changes = [
+        f"{label(c.name, c.id)}: {c.before or 'none'} to {c.after or 'none'} ({c.why})" for c in published.changes
+    ]
     _list("Changed since the last run", changes, "changes.csv")
     _list("Take note", published.warnings, "index.html")
     print(f"Open {out / 'index.html'}. The grades are in {out / 'grades.csv'}.")

@@ -54,12 +54,16 @@ class Grade:
 
     @property
     def label(self) -> str:
-        return f"{self.name} ({self.id})" if self.name else self.id
+        return label(self.name, self.id)
 
     @property
     def remarks(self) -> str:
         override = self.override and f"override: {self.override}"
         return "; ".join(filter(None, [self.problem, override, *self.notes]))
+
+
+def label(name: str, student: str) -> str:
+    return f"{name} ({student})" if name else student
 
 
 def tag(record: Record) -> str:

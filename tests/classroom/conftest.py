@@ -1,0 +1,91 @@
+import argparse
+import functools
+from concurrent.futures import Future
+from types import SimpleNamespace
+
+import pytest
+
+from grader.course import read_course
+from grader.judge import grade
+from grader.settings import Settings
+from grader.staff.batch import command, originals, worker
+from grader.submission import SubmissionError
+from tests.classroom.cohort import KINDS, TIME_FACTOR, write_course
+
+
+@pytest.fixture(scope="session")
+def course(tmp_path_factory):
+    return write_course(tmp_path_factory.mktemp("course"))
+
+
+@pytest.fixture(scope="session")
+def course_options(course):
+    return ["--data", course / "hidden", "--settings", course / "course.toml", "--time-factor", TIME_FACTOR]
+
+
+@pytest.fixture(scope="session")
+def alone(course, launcher, tmp_path_factory):
+    """alone(kind) is that zip's score from the grader itself, as grades.csv would have it."""
+
+    @functools.cache
+    def score(kind):
+        path = tmp_path_factory.mktemp("alone") / "alone.zip"
+        path.write_bytes(KINDS[kind])
+        settings = Settings(("language",), data=course / "hidden", time_factor=TIME_FACTOR)
+        try:
+            report = grade(path, launcher, settings, course=read_course(course / "course.toml"))
+        except SubmissionError:
+            return ""
+        assert not report.incomplete
+        return str(report.score)
+
+    return score
+
+
+@pytest.fixture(scope="session")
+def handouts():
+    return {}
+
+
+@pytest.fixture
+def batch(launcher, course_options, handouts, tmp_path, monkeypatch, capsys):
+    """batch(download, *options) runs the command in this process, with the tests' one fork server.
+
+    `batch.jobs` are those of the latest run, and `batch.meddle(job, run)` may stand in for running one.
+    """
+
+    class Pool:
+        def __init__(self, args, plan):
+            self.worker = worker.Worker(plan)
+
+        def width(self):
+            return 1
+
+        def submit(self, job):
+            run.jobs.append(job)
+            future = Future()
+            try:
+                future.set_result(run.meddle(job, self.worker.run))
+            except Exception as error:
+                future.set_exception(error)
+            return future
+
+        def close(self):
+            pass
+
+    def collect_once(kits, course, collect=originals.collect_code):
+        key = repr([(kit.name, course.of(kit.name).given) for kit in kits])
+        return handouts.get(key) or handouts.setdefault(key, collect(kits, course))
+
+    def run(download, *options):
+        parser = argparse.ArgumentParser()
+        command.add_arguments(parser)
+        run.jobs = []
+        status = command.run(parser.parse_args(map(str, [download, "--out", run.out, *course_options, *options])))
+        return SimpleNamespace(status=status, said=capsys.readouterr().out)
+
+    monkeypatch.setattr(worker, "Launcher", lambda: launcher)
+    monkeypatch.setattr(command, "_open_pool", Pool)
+    monkeypatch.setattr(originals, "collect_code", collect_once)
+    run.out, run.meddle = tmp_path / "out", lambda job, run: run(job)
+    return run

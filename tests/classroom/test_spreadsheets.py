@@ -1,0 +1,203 @@
+"""The gradebook, marks, times and extensions, as spreadsheets save them."""
+
+import csv
+import io
+from datetime import datetime, timedelta, timezone
+
+import pytest
+from dateutil import tz
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.datasets import DataError
+from grader.staff import StaffError
+from grader.staff.gradebook.canvas import read_gradebook
+from grader.staff.gradebook.dates import Calendar
+from grader.staff.gradebook.late import LatePolicy
+from grader.staff.gradebook.marks import MarksFile
+from grader.staff.gradebook.sheet import Ids, read_sheet, write_sheet
+from grader.staff.platforms import Submission
+from tests.classroom.cohort import enrolled, export, read_rows
+
+CHICAGO = Calendar(tz.gettz("America/Chicago"))
+IDS = Ids(["007", "0042", "abc"], [("u007", "007")])
+
+
+def with_separator(separator, decimal="."):
+    def save(text):
+        buffer = io.StringIO()
+        rows = [[c.replace(".", decimal) if c[:1].isdigit() else c for c in r] for r in csv.reader(io.StringIO(text))]
+        csv.writer(buffer, delimiter=separator).writerows(rows)
+        return buffer.getvalue()
+
+    return save
+
+
+SAVED = {
+    "as it is": str,
+    "BOM": lambda text: "\ufeff" + text,
+    "decimal commas": with_separator(",", ","),
+    "semicolons": with_separator(";", ","),
+    "tabs": with_separator("\t"),
+    "title": lambda text: "Homework 5; spring, 2027\n,,,\n\n" + text,
+    "sep line": lambda text: "sep=;\n" + with_separator(";", ",")(text),
+    "empty rows and columns": lambda text: "".join(f"{line},,\n,,,\n" for line in text.splitlines()),
+    "capitals": lambda text: text.partition("\n")[0].upper() + "\n" + text.partition("\n")[2],
+}
+
+
+@pytest.fixture(params=SAVED)
+def saved(request, tmp_path):
+    def save(text):
+        (tmp_path / "saved.csv").write_bytes(SAVED[request.param](text).encode())
+        return tmp_path / "saved.csv"
+
+    return save
+
+
+@pytest.fixture
+def written(tmp_path):
+    return lambda text: (tmp_path / "a.csv").write_text(text, encoding="utf-8") and tmp_path / "a.csv"
+
+
+def test_the_gradebook(saved, tmp_path):
+    gradebook = read_gradebook(saved(export(enrolled(5), excused=["00002"])), "homework 5")
+    gradebook.write_import(tmp_path / "import.csv", {"00001": 0.5, "00002": 1, "00005": 0})
+    header, *rows = csv.reader(io.StringIO((tmp_path / "import.csv").read_text(encoding="utf-8")))
+    assert header[:5] == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section"]
+    assert header[5].lower() == "homework 5 (12)"
+    assert rows == [
+        ["    Points Possible", "", "", "", "", "12.5"],
+        ["Lee, Ann", "00001", "0900001", "u00001", "A", "6.25"],
+        ["Núñez, José", "00002", "0900002", "u00002", "A", "EX"],
+        ["'=SUM(A1)", "00005", "0900005", "u00005", "A", "0"],
+    ]
+
+
+def test_the_column_is_needed_only_among_several(written):
+    with pytest.raises(StaffError, match=r"several assignments.*'Quiz \(11\)', 'Homework 5 \(12\)'"):
+        read_gradebook(written(export(enrolled(1))))
+    with pytest.raises(StaffError, match="no assignment 'Exam'"):
+        read_gradebook(written(export(enrolled(1))), "Exam")
+    one = 'LastName,FirstName,ID,Section,HW (3),Final Score\nPoints Possible,,,,"1,000.00",\nLee,Ann,7,A,,\n'
+    assert (book := read_gradebook(written(one))).points_possible == 1000 and book.names() == {"7": "Lee, Ann"}
+    with pytest.raises(StaffError, match="no Points Possible"):
+        read_gradebook(written(one.replace("1,000", "0")))
+
+
+def marks_in(path):
+    marks = MarksFile(path, {"language.answers": 10}, 110)
+    marks.read(IDS)
+    return marks
+
+
+MARKS = "id,name,language.answers (out of 10),override,reason,mine\n"
+
+
+def test_the_marks(saved, tmp_path):
+    path = saved(f'{MARKS}7,Ann,7.5,,,x\n42,Bo,,99.5,"ill, excused",\nabc,Cy,0,,,\ngone,Di,3,,,\n')
+    for _ in range(2):  # and they survive the file's gaining rows and columns
+        marks = marks_in(path)
+        found = {student: (*each.points.values(), each.override) for student, each in marks.by_student.items()}
+        assert found == {"007": (7.5, None), "0042": (99.5,), "abc": (0, None)} and "'gone'" in marks.strangers[0]
+        marks.prefill([("007", "Ann", "", "#1"), ("new", "Ed", "", "#2")], tmp_path / "backup.csv")
+    sheet = read_sheet(path, ["mine"])
+    assert sheet.rows[0][sheet.column("mine")] == "x" and sheet.rows[4][0] == "new"
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("7,Ann,11,,,", "line 2: language.answers is 11, and must be from 0 to 10"),
+        ("7,Ann,good,,,", "'good', which is not a number"),
+        ("7,Ann,nan,,,", "not a number"),
+        ('7,Ann,"1,250",,,', "thousands or decimals"),
+        ("7,Ann,,50,,", "an override needs a reason"),
+        ("7,Ann,7,5,,,x", "more cells than the header"),
+        ("7,Ann,1,,,\n007,Ann,2,,,", "line 3: 007 is on line 2 too"),
+        ('7,"Ann,1,,,\n42,Bo,2,,,', "never closed"),
+    ],
+)
+def test_a_slip_in_the_marks_is_named(written, rows, message):
+    with pytest.raises(StaffError, match=message):
+        marks_in(written(f"{MARKS}{rows}\n"))
+
+
+def test_other_encodings_and_workbooks_are_named(tmp_path):
+    (tmp_path / "a.csv").write_bytes(MARKS.encode("utf-16"))
+    with pytest.raises(DataError, match="save it again as UTF-8"):
+        marks_in(tmp_path / "a.csv")
+    with pytest.raises(StaffError, match="save it as CSV"):
+        read_gradebook(tmp_path / "a.xlsx")
+
+
+def test_ids_that_differ_only_in_their_zeros_are_not_guessed():
+    assert [Ids(["07", "007"]).find(cell) for cell in ("7", "07", "007")] == [None, "07", "007"]
+
+
+def policy():
+    return LatePolicy(CHICAGO, CHICAGO.deadline("2027-03-13 23:59"), per_day=0.25)
+
+
+def test_extensions_and_times(saved):
+    late = policy()
+    late.read_extensions(saved("id,due,days\nu007,,1.5\n42,2027-03-15,\nnobody,,1\n"), IDS)
+    late.read_times(saved("id,submitted\n7,2027-03-15 12:01\n42,2027-03-15 23:59:30\nabc,2027-03-30 1:00\n"), IDS)
+    found = [late.of(Submission(student, "")) for student in ("007", "0042", "abc")]
+    assert [(each.days, each.share) for each in found] == [(1, 0.25), (0, 0), (17, 1)]
+    assert "'nobody'" in late.strangers[0]
+
+
+def test_without_a_time_lateness_is_only_flagged():
+    found = [policy().of(Submission("7", "", flagged_late=flag)) for flag in (True, False, None)]
+    assert [(each.label, each.share) for each in found] == [("flagged", 0), ("", 0), ("unknown", 0)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "2027-01-14 22:15", "2027/01/14 22:15:00", "2027-01-15T04:15:00Z", "2027-01-15 06:15 +02:00",
+        "2027-01-15 06:15 UTC+2", "14.01.2027 22:15", "14/01/2027 22:15", "1/14/27 10:15 PM", "14-Jan-27 22:15",
+        "Thursday, 14 January 2027, 10:15 PM", "Jan 14, 2027 at 10:15pm", "2027-01-14 22:15 CST", "46401,927083333",
+    ],
+)  # fmt: skip
+def test_date_spellings(text):
+    assert CHICAGO.moment(text) == datetime(2027, 1, 15, 4, 15, tzinfo=timezone.utc)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("01/02/2027 9:00", "--date-order"),
+        ("Jan 14 9:00", "not a whole date"),
+        ("2027-13-01 9:00", "not a whole date"),
+        ("2027-02-30 9:00", "not a whole date"),
+        ("soon", "not a whole date"),
+        ("2027-01-14", "no time of day"),
+        ("2027-01-14 9:00 IST", "IST is ambiguous"),
+    ],
+)
+def test_a_date_is_never_guessed(text, message):
+    with pytest.raises(ValueError, match=message):
+        CHICAGO.moment(text)
+
+
+def test_a_column_can_settle_the_order_of_day_and_month():
+    assert CHICAGO.for_column(["01/02/2027", "13/02/2027"]).deadline("01/02/2027") == CHICAGO.deadline("2027-02-01")
+    assert CHICAGO.for_column(["02/13/2027", "13/02/2027"]).day_first is None
+
+
+@given(
+    st.integers(0, 10**6), st.sampled_from(["%d/%m/%Y %H:%M", "%d.%m.%y %H:%M", "%Y-%m-%d %H:%M", "%d %b %Y %I:%M %p"])
+)
+def test_a_date_reads_back(minutes, form):
+    time = datetime(2026, 1, 1, tzinfo=timezone.utc) + timedelta(minutes=minutes)
+    assert Calendar(timezone.utc, day_first=True).moment(time.strftime(form)) == time
+
+
+@given(st.lists(st.text("=+-@'\" ,;\n\t0aé").map(str.strip).filter(bool), min_size=1))
+def test_text_stays_text_and_reads_back(tmp_path_factory, cells):
+    path = tmp_path_factory.getbasetemp() / "text.csv"
+    write_sheet(path, [("id", "text"), *enumerate(cells)])
+    assert not [row for row in read_rows(path).values() if row["text"].lstrip().startswith(tuple("=+-@"))]
+    assert [row[1] for row in read_sheet(path, ["id"], ["text"]).rows] == cells

@@ -1,0 +1,150 @@
+import socket
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.assignments.dictionary import builtin, embeddings
+from grader.assignments.dictionary.pairs import read_pairs
+from grader.assignments.dictionary.prepare import prepare
+from grader.assignments.dictionary.table import Table
+from grader.datasets import DataError
+from homework.common.errors import UserError
+from homework.dictionary.examples import read_examples
+from homework.dictionary.vectors import load_vectors
+
+PREPARE = ("-m", "grader.assignments.dictionary.prepare")
+
+
+def quietly(items, title):
+    return items
+
+
+def saved(folder, contents):
+    (folder / "file").write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    return folder / "file"
+
+
+@pytest.mark.parametrize("read", [read_examples, read_pairs])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fawn a young deer\nice-cream one's cold treat",
+        "\ufeffFawn\tA young deer.\r\n\r\nICE-CREAM\tOne’s cold treat\r\n",
+        'Animals\n# my own list\n"fawn","a young, deer"\n,,\nice-cream; one\'s (cold) treat\n',
+        "  fawn: a young FAWN deer \nice-cream - one's cold treat\n",
+    ],
+)
+def test_pairs_as_people_save_them(tmp_path, read, text):
+    assert read(saved(tmp_path, text)) == [("fawn", "a young deer"), ("ice-cream", "one's cold treat")]
+
+
+@given(st.text("abAİ'’-#_ \t\n\r,é1", max_size=40))
+def test_both_sides_read_the_same_pairs(tmp_path, text):
+    path = saved(tmp_path, f"first line\n{text}")
+    examples = read_examples(path)
+    assert examples == read_pairs(path)
+    assert all(head not in description.split() for head, description in examples)
+
+
+@pytest.mark.parametrize("read", [read_examples, read_pairs])
+@pytest.mark.parametrize(("contents", "cause"), [("", "no line"), ("one\nword\n", "no line"), (b"caf\xe9 x", "UTF-8")])
+def test_unusable_pairs_are_refused(tmp_path, read, contents, cause):
+    with pytest.raises((UserError, DataError), match=cause):
+        read(saved(tmp_path, contents))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cat 1 -2.5\ndog 3e-1 4",
+        "2 2\ncat 1 -2.5 \ndog 0.3 4 \n",
+        "\ufeffCat\t1\t-2.5\r\n\r\ndog  .3  4\r\n",
+        "cat 1 -2.5\n. . . 7 7\nCAT 9 9\ndog 0.3 4\n",
+    ],
+)
+def test_vector_files_as_they_come(tmp_path, text):
+    vectors = embeddings.read_vector_file(saved(tmp_path, text), {"cat"})
+    assert list(vectors) == ["cat", "dog"]
+    np.testing.assert_allclose(list(vectors.values()), [[1, -2.5], [0.3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ("cat 1 2\ndog 1\n", "line 2: 'dog' has 1 numbers"),
+        ("cat 1 2\ndog 1 2 3\n", "line 2: 'dog' has 3 numbers"),
+        ("2 3\ncat 1 2\ndog 1 2\n", "line 2: .* calls for 3"),
+        ("cat 1,5 2\n", "'1,5' is not a number"),
+        ("cat 1 nan\n", "NaN"),
+        ("cat,1,2\n", "with spaces between"),
+        ("5 300\n", "no word vectors"),
+        (b"1 2\ncat \x80\x3f\xff", "binary"),
+    ],
+)
+def test_bad_vector_files_are_refused(tmp_path, contents, cause):
+    with pytest.raises(DataError, match=cause):
+        embeddings.read_vector_file(saved(tmp_path, contents), {"cat"})
+
+
+@given(st.lists(st.lists(st.floats(-1e6, 1e6, width=32), min_size=3, max_size=3), min_size=1), st.booleans())
+def test_vector_files_round_trip(tmp_path, rows, header):
+    lines = [f"{len(rows)} 3"] * header + [f"w{i} {' '.join(map(repr, row))}" for i, row in enumerate(rows)]
+    vectors = embeddings.read_vector_file(saved(tmp_path, "\n".join(lines)), ())
+    assert [vector.tolist() for vector in vectors.values()] == rows
+
+
+def test_of_a_long_file_only_wanted_and_everyday_words_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(embeddings, "EVERYDAY_ROWS", 1)
+    assert list(embeddings.read_vector_file(saved(tmp_path, "a 1 2\nb 1 2\nc 1 2"), {"c"})) == ["a", "c"]
+
+
+def test_the_table_is_centred_with_its_head_words_first(tiny):
+    judge, student = Table.load(tiny / "vectors.npz"), load_vectors(tiny / "vectors.npz")
+    assert judge.words == student.words and np.array_equal(judge.vectors, student.vectors)
+    assert set(judge.words[: judge.heads]) == {pair.head for pair in read_pairs(tiny / "train.tok")}
+    assert student.vectors[: student.heads].mean(0).abs().max() < 1e-3
+    assert student.counts[student.rows["red"]] == 10
+
+
+def test_prepare_loses_nothing_and_leaves_nothing_half_made(tiny, tmp_path, monkeypatch):
+    with pytest.raises(DataError, match="there already"):
+        prepare(tiny, None, [], quietly)
+    (tmp_path / "train.tok").write_text("a b\n", encoding="utf-8")
+    with pytest.raises(DataError, match="--pairs"):
+        prepare(tmp_path, None, [], quietly)
+    with pytest.raises(DataError, match="1 of the head words"):
+        prepare(tmp_path / "new", tiny / "glove.txt", [tmp_path / "train.tok"], quietly)
+
+    def interrupted(table, path):
+        path.write_bytes(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Table, "save", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        prepare(tmp_path / "new", tiny / "glove.txt", [tiny / "train.tok"], quietly)
+    assert [path.name for path in tmp_path.iterdir()] == ["train.tok"]
+
+
+def test_an_unreachable_hub_gets_one_line_with_the_cure(tiny, tmp_path, python):
+    with socket.socket() as deaf:  # ours, and not listening
+        deaf.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{deaf.getsockname()[1]}", "HF_HOME": str(tmp_path / "cache")}
+        done = python(*PREPARE, tmp_path / "new", "--pairs", tiny / "train.tok", NO_PROXY="127.0.0.1", **hub)
+    assert done.returncode == 2 and done.stderr.count("\n") == 1, done.stderr
+    assert "huggingface.co" in done.stderr and "--embeddings_path" in done.stderr
+    assert not (tmp_path / "new").exists()
+
+
+@pytest.mark.slow
+def test_wordnet_is_split_by_definition(tmp_path):
+    pairs, counts = builtin.write_definitions(tmp_path)
+    training, held_out = (read_pairs(tmp_path / name) for name in ("train.tok", "valid.tok"))
+    assert (len(training), len(held_out), len({pair.head for pair in pairs})) == (113_497, 1118, 63_711)
+    assert ("fawn", "a young deer") in training and counts["dog"] > counts["fawn"]
+    written = [
+        {line.split(" ", 1)[1] for line in (tmp_path / name).read_text(encoding="utf-8").splitlines()}
+        for name in ("train.tok", "valid.tok")
+    ]
+    assert written[0].isdisjoint(written[1]) and not any('"' in line for line in written[0])

@@ -1,0 +1,98 @@
+import statistics
+from types import SimpleNamespace
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from homework.dictionary import DefinitionModel, Example, contrastive, evaluate_model
+from homework.dictionary.batching import batches_of
+from homework.dictionary.index import products
+from homework.dictionary.model import make_encoder
+from homework.dictionary.vectors import load_vectors
+
+seeds = st.integers(0, 2**31)
+
+
+@pytest.fixture(scope="module")
+def table(tiny):
+    return load_vectors(tiny / "vectors.npz")
+
+
+def given_model(head_vectors, queries):
+    return SimpleNamespace(
+        head_words=[str(row) for row in range(len(head_vectors))],
+        head_vectors=head_vectors,
+        encode=lambda descriptions: queries[[int(text) for text in descriptions]],
+    )
+
+
+@pytest.mark.parametrize("encoder_type", ["bow", "recurrent", "gated"])
+@given(lengths=st.lists(st.integers(1, 40), min_size=1, max_size=4), seed=seeds)
+def test_a_row_is_encoded_as_if_alone(encoder_type, lengths, seed):
+    torch.manual_seed(seed)
+    encoder, words = make_encoder(encoder_type, 5, 8, 6).eval(), torch.randn(len(lengths), max(lengths) + 1, 5)
+    with torch.no_grad():
+        for parameter in encoder.parameters():
+            parameter.normal_(std=0.3)
+        alone = [encoder(row[None, :n], torch.tensor([n])) for row, n in zip(words, lengths, strict=True)]
+        torch.testing.assert_close(encoder(words, torch.tensor(lengths)), torch.cat(alone), atol=1e-4, rtol=1e-4)
+
+
+@given(size=st.integers(1, 30), count=st.integers(1, 20), batch_size=st.integers(1, 25), seed=seeds)
+def test_ranks_agree_with_sorting(size, count, batch_size, seed):
+    torch.manual_seed(seed)
+    vectors, queries = torch.randn(size, 3, dtype=torch.float64), torch.randn(count, 3, dtype=torch.float64)
+    heads = torch.randint(size + 1, (count,)).tolist()  # `size` is outside the vocabulary
+    orders = [F.cosine_similarity(query[None], vectors).argsort(descending=True).tolist() for query in queries]
+    expected = [order.index(head) + 1 if head < size else size for order, head in zip(orders, heads, strict=True)]
+    examples = [Example(str(head), str(i)) for i, head in enumerate(heads)]
+    result = evaluate_model(given_model(vectors, queries), examples, batch_size)
+    assert (result.ranks, result.median_rank) == (expected, statistics.median(expected))
+    assert (result.best[0][1], result.worst[0][1]) == (min(expected), max(expected))
+
+
+@pytest.mark.parametrize("value", [0.0, torch.nan])
+def test_a_model_that_says_nothing_comes_last(value):
+    model = given_model(torch.randn(9, 3), torch.full((1, 3), value))
+    assert evaluate_model(model, [Example("4", "0")]).ranks == [9]
+
+
+def test_unknown_words_count_as_their_stem_or_not_at_all(table):
+    model = DefinitionModel(table, "bow", ["fish", "berry", "bake", "red"], max_seq_len=4)
+    assert model.tokenize("Fishes, qqq BERRIES baking; fish's red") == [0, 1, 2, 0]
+    vectors = model.encode(["qqq", "red fish", ""])
+    assert vectors.any(1).tolist() == [False, True, False]
+    assert model.encode([]).shape == (0, table.width)
+
+
+def test_a_table_is_known_by_its_landmarks(table):
+    landmarks = table.landmarks()
+    assert table.agrees_with({word: [x + 0.05 for x in vector] for word, vector in landmarks.items()})
+    assert not table.agrees_with({word: vector[::-1] for word, vector in landmarks.items()})
+    assert not table.agrees_with({"unheard": [0.0] * table.width})
+
+
+@given(lengths=st.lists(st.integers(1, 9), max_size=80), batch_size=st.integers(1, 7))
+def test_an_epoch_has_each_row_once(lengths, batch_size):
+    rows = [([0] * length, i) for i, length in enumerate(lengths)]
+    batches = list(batches_of(rows, batch_size))
+    assert sorted(head for batch in batches for _, head in batch) == list(range(len(rows)))
+    assert len(batches) == -(-len(rows) // batch_size)
+
+
+def test_the_sampled_softmax_estimates_the_whole_one(table):
+    torch.manual_seed(0)
+    model, heads = DefinitionModel(table, "bow"), torch.tensor([3, 7, 3])
+    tokens, lengths = model.pad([[26, 1], [30], [28, 29, 31]])
+    logits = contrastive.SHARPNESS * F.normalize(model(tokens, lengths)) @ F.normalize(model.head_vectors).T
+    estimate = contrastive.softmax_step(model, torch.optim.SGD(model.parameters(), 0), tokens, lengths, heads)
+    assert estimate == pytest.approx(F.cross_entropy(logits, heads).item(), abs=0.25)
+
+
+@pytest.mark.parametrize("count", [1, 9])
+def test_half_precision_products(count):
+    queries, vectors = F.normalize(torch.randn(count, 16)), F.normalize(torch.randn(5000, 16))
+    torch.testing.assert_close(products(queries, vectors.half()), queries @ vectors.T, atol=3e-3, rtol=0)
