@@ -91,9 +91,13 @@ class TCN(nn.Module, LanguageModel):
             # END SOLUTION
 
         # BEGIN STAFF
+        dropout = 0.0  # a training run sets it
+
         def mix(self, x: Tensor, taps: list[Tensor]) -> Tensor:
             """The block's output (..., out_channels), from its input and the normalised input at each tap."""
             gate, value = F.linear(torch.cat(taps, -1), self.convolution.weight).chunk(2, -1)
+            if self.training and self.dropout:  # one mask for the whole batch: drawing it is the slow part
+                value = value * F.dropout(value.new_ones(value.shape[1:]), self.dropout)
             residual = x if self.shortcut is None else self.shortcut(x)
             return residual + F.linear(F.silu(gate) * value, self.projection.weight)
 

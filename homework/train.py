@@ -4,7 +4,7 @@ from argparse import ArgumentParser
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import torch.nn.functional as F
@@ -13,12 +13,15 @@ from torch.optim import Optimizer
 
 from .common import checkpoint
 from .common.cli import main
-from .common.flags import positive, within
+from .common.flags import positive, probability, within
 from .common.optim import add_optimizer_arguments
 from .common.task import Task
 from .language import sample_random
 from .models import TCN, WEIGHTS
 from .utils import SpeechDataset, indices, vocab
+
+if TYPE_CHECKING:
+    from .common.monitor import Monitor
 
 WINDOW = 250  # characters in a validation example
 
@@ -76,6 +79,9 @@ class LanguageTask(Task[TCN]):
         add("--channels", type=positive(int), help="passed to TCN() if given")
         add("--dilations", type=positive(int), nargs="+", help="passed to TCN() if given")
         add_optimizer_arguments(parser, "sgd", learning_rate=0.1)
+        # BEGIN STAFF
+        add("--dropout", type=probability, default=0.0, help="inside each block")
+        # END STAFF
 
     # BEGIN STAFF
     @classmethod
@@ -83,8 +89,14 @@ class LanguageTask(Task[TCN]):
         muon = {"optimizer": "muon", "adam_rate": 0.01}
         if seconds is not None and seconds < 150:  # a small model learns more in a short time
             return muon | {"channels": 64, "dilations": [1, 2, 4, 1, 8], "learning_rate": 0.02, "length": 200}
-        model = {"channels": 96, "dilations": [1, 2, 4, 1, 8, 2]}
-        return muon | model | {"learning_rate": 0.015, "weight_decay": 0.15, "batch_size": 20, "length": 200}
+        # A long run passes over the text many times, so it must be kept from learning it by heart.
+        model = {"channels": 96, "dilations": [1, 2, 4, 1, 8, 2], "dropout": 0.12, "weight_decay": 0.1}
+        return muon | model | {"learning_rate": 0.012, "batch_size": 24, "length": 200}
+
+    def before_training(self, model: TCN, monitor: "Monitor") -> None:
+        block: Any
+        for block in model.blocks:
+            block.dropout = self.args.dropout
 
     # END STAFF
     def training_files(self, folder: Path) -> list[Path]:

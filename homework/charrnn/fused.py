@@ -19,7 +19,9 @@ class FusedGRU(GRU):
 
     @staticmethod
     def scan(from_input: Tensor, h: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        return _Scan.apply(from_input, h, weight, weight.new_zeros(len(weight)) if bias is None else bias)
+        bias = weight.new_zeros(len(weight)) if bias is None else bias
+        # Autocast leaves in-place operations alone, so these follow the input into bfloat16 here.
+        return _Scan.apply(from_input, *(each.to(from_input.dtype) for each in (h, weight, bias)))
 
 
 class _Scan(torch.autograd.Function):

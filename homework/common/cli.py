@@ -11,6 +11,7 @@ from . import checkpoint
 from .console import answer_lines, command
 from .errors import UserError
 from .flags import Parser, at_least, positive
+from .precision import PRECISIONS
 from .runs import checkpoint_in, latest_checkpoint
 from .task import Task
 
@@ -53,6 +54,7 @@ def make_parser(task_class: type[Task[Any]]) -> Parser:
     add("--schedule", choices=["constant", "decay"], help="of the learning rate: decay with --seconds, else constant")
     add("--seed", type=at_least(0), default=0, help="for the first weights and the batches")
     add("--device", default="auto", help="cpu, cuda, mps, or auto for the best that is there")
+    add("--precision", choices=PRECISIONS, default="float32", help="of training; auto is bfloat16 where that is faster")
     add("--log_dir", default="log", metavar="DIR", help="where runs are kept")
     add("--run_name", metavar="NAME", help="the run's folder; without it, the date and time")
     starts = parser.add_mutually_exclusive_group()
@@ -74,7 +76,7 @@ def parse_arguments(task_class: type[Task[Any]], argv: Sequence[str] | None = No
     defaults: dict[str, Any] = {}
     # BEGIN STAFF
     if given.best:
-        defaults = {"schedule": "decay"} | task_class.best(given.seconds)
+        defaults = {"schedule": "decay", "precision": "auto"} | task_class.best(given.seconds)
     # END STAFF
     if given.restore and given.mode == "train":
         saved = checkpoint.read(latest_checkpoint(Path(given.log_dir), task_class.name, given.run_name))

@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
 from typing import Any, Generic
@@ -23,6 +23,7 @@ from .errors import UserError
 from .files import replacing
 from .monitor import Monitor
 from .plots import plot_curves, read_curves
+from .precision import uses_bfloat16
 from .promote import promote
 from .runs import CHECKPOINT, RESULT, new_run
 from .task import Clock, Task, format_metrics
@@ -99,6 +100,7 @@ class Run(Generic[Model]):
                 measured["grad_norm"] = float(torch.nn.utils.get_total_norm(gradients))
 
         self.optimizer.register_step_pre_hook(measure_gradient)
+        mixed = uses_bfloat16(task.args.precision, task.device)
         origin = time.monotonic() - clock.elapsed
         saved_at, validated_at, validated_progress = clock.elapsed, clock.elapsed, clock.progress
         self.model.train()
@@ -109,7 +111,9 @@ class Run(Generic[Model]):
             for group, peak in zip(self.optimizer.param_groups, self.peak_rates, strict=True):
                 group["lr"] = peak * factor
             measured.clear()
-            stats = task.step(self.model, self.optimizer, next(self.batches))
+            batch = next(self.batches)
+            with torch.autocast(task.device.type, torch.bfloat16) if mixed else nullcontext():
+                stats = task.step(self.model, self.optimizer, batch)
             clock.step, clock.elapsed = clock.step + 1, time.monotonic() - origin
             if not math.isfinite(stats["loss"]):
                 rate = self.optimizer.param_groups[0]["lr"]

@@ -27,7 +27,7 @@ class Muon(torch.optim.Optimizer):
     """Muon for the hidden `matrices`, and Adam for the `rest` (embeddings, output, biases, gains).
 
     torch.optim.Muon works in bfloat16, which most CPUs only emulate, and on one matrix at a time.
-    This one works in float32 and on all matrices of one shape at once.
+    This one works in the run's precision, and on all matrices of one shape at once.
     """
 
     def __init__(

@@ -66,6 +66,15 @@ def test_a_seed_repeats_a_run(train, tmp_path):
     assert x == y != z
 
 
+def test_bfloat16_learns_nearly_the_same_float32_weights(train, tmp_path):
+    for precision in ("float32", "bfloat16"):
+        train(f"--precision={precision}", f"--run_name={precision}")
+    exact, mixed = (result(tmp_path, name)["metrics"]["nll"] for name in ("float32", "bfloat16"))
+    assert exact != mixed == pytest.approx(exact, abs=0.02)
+    saved = checkpoint.read(tmp_path / "log/language/bfloat16/checkpoint.th")["state_dict"]
+    assert {tensor.dtype for tensor in saved.values()} == {torch.float32}
+
+
 def test_only_a_better_run_replaces_the_weights(train, tmp_path):
     graded = tmp_path / "graded.th"
     assert "there were none" in train("--steps=20")[1]
