@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# One thread for each test process: two of torch's thread pools on the same cores slow each other many times over.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 -q
 
-.PHONY: setup grade data lint test test-all
+.PHONY: setup grade data browser lint test test-all bench
 
 setup: $(READY)
 
@@ -17,15 +19,24 @@ grade: $(READY)
 data: $(READY)
 	$(BIN)/python -m grader.datasets
 
+# The tests of the pages open them in Chromium or Chrome. As root on Debian, install it.
+browser:
+	@command -v chromium || command -v google-chrome || test "$$(id -u)" != 0 || ! command -v apt-get || \
+		{ apt-get update -qq && apt-get install -qq --no-install-recommends chromium >/dev/null; }
+
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
 
-# One thread for each test process: two of torch's thread pools on the same cores slow each other many times over.
-test: lint data
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 -q -m "not slow"
+test:
+	$(MAKE) -j2 browser data lint
+	$(PYTEST) -m "not slow"
 
-test-all: lint data
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 -q
+test-all:
+	$(MAKE) -j2 browser data lint
+	$(PYTEST)
+
+bench: data
+	$(BIN)/python -m benchmarks.commands
