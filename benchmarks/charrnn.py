@@ -3,7 +3,6 @@
 import argparse
 import statistics
 import tempfile
-import time
 import tracemalloc
 from collections.abc import Callable
 from itertools import pairwise
@@ -16,6 +15,9 @@ from torch.optim import Optimizer
 from homework.charrnn import Decoder
 from homework.charrnn.task import CharRNNTask
 from homework.common.cli import parse_arguments
+from homework.common.precision import uses_bfloat16
+
+from .measure import timed
 
 ROUNDS = 7
 
@@ -42,18 +44,15 @@ def stepper(task: CharRNNTask) -> Callable[[], object]:
     """A whole training step: the batch, the forward and backward passes, and the update."""
     model = task.new_model()
     optimizer, batches = task.optimizer(model), task.batches(model)
-    return lambda: task.step(model, optimizer, next(batches))
+    mixed = torch.autocast("cpu", enabled=uses_bfloat16(task.args.precision, task.device))
+    return mixed(lambda: task.step(model, optimizer, next(batches)))
 
 
 def seconds_per_step(tasks: list[CharRNNTask]) -> list[float]:
     """Medians. The tasks take turns, so that a busy moment costs them all."""
-    steps, times = [stepper(task) for task in tasks], []
-    for _ in range(ROUNDS + 1):
-        for step in steps:
-            start = time.perf_counter()
-            step()
-            times.append(time.perf_counter() - start)
-    return [statistics.median(times[len(steps) + index :: len(steps)]) for index in range(len(steps))]
+    steps = [stepper(task) for task in tasks]
+    rounds = [[timed(step)[0] for step in steps] for _ in range(ROUNDS + 1)]
+    return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 
 def gru(data: Path) -> None:

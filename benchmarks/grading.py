@@ -10,6 +10,7 @@ import tempfile
 import time
 import zipfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,8 @@ import psutil
 from grader.judge import grade
 from grader.sandbox.launcher import Launcher
 from grader.settings import Settings
+
+from .measure import ROOT, python, timed
 
 SLOW_SEARCH = """
 def beam_search(model, beam_size, n_results=10, max_length=100, average_log_likelihood=False):
@@ -29,12 +32,6 @@ def beam_search(model, beam_size, n_results=10, max_length=100, average_log_like
         beam = sorted(live)[-beam_size:]
     return [text for _, text in sorted(done)[-n_results:]]
 """
-
-
-def seconds(*arguments: object, cwd: Path | None = None) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, *map(str, arguments)], capture_output=True, cwd=cwd)
-    return time.perf_counter() - start
 
 
 def peak_megabytes(*arguments: object) -> float:
@@ -51,7 +48,7 @@ def peak_megabytes(*arguments: object) -> float:
 
 
 def beside_torch(name: str, *arguments: object) -> None:
-    pairs = [(seconds("-m", "grader", *arguments), seconds("-c", "import torch")) for _ in range(3)]
+    pairs = [(python("-m", "grader", *arguments).seconds, python("-c", "import torch").seconds) for _ in range(3)]
     ours, torch = map(statistics.median, zip(*pairs, strict=True))
     memory = peak_megabytes("-m", "grader", *arguments)
     print(f"{name}: {ours:.2f} s, {ours / torch:.1f} times importing torch ({torch:.2f} s); {memory:.0f} MB")
@@ -61,9 +58,8 @@ def confinement() -> None:
     times: dict[tuple[str, ...], list[float]] = {Settings.kernel: [], (): []}
     with Launcher() as launcher:
         for kernel in list(times) * 4:
-            start = time.perf_counter()
-            grade(Path("homework"), launcher, Settings(("language",), kernel=kernel))
-            times[kernel].append(time.perf_counter() - start)
+            settings = Settings(("language",), kernel=kernel)
+            times[kernel].append(timed(partial(grade, Path("homework"), launcher, settings))[0])
     confined, free = (statistics.median(each[1:]) for each in times.values())
     print(f"with torch imported: {confined:.2f} s confined, {free:.2f} s not ({confined / free - 1:+.1%})")
 
@@ -81,7 +77,7 @@ def bombs(folder: Path) -> None:
     (folder / "a million entries.zip").write_bytes(data[:start] + data[start:end] * 10**6 + tail)
     for name in ("10 GB.zip", "a million entries.zip"):
         command = "-m", "grader", folder / name
-        print(f"refusing {name}: {seconds(*command):.2f} s, {peak_megabytes(*command):.0f} MB")
+        print(f"refusing {name}: {python(*command, status=2).seconds:.2f} s, {peak_megabytes(*command):.0f} MB")
 
 
 def main() -> None:
@@ -97,8 +93,8 @@ def main() -> None:
         with (shutil.copytree(Path("homework"), folder / "slow") / "language.py").open("a", encoding="utf-8") as file:
             file.write(SLOW_SEARCH)
         beside_torch("language, log_likelihood for each candidate", folder / "slow", "-a", "language")
-        print(f"--help: {seconds('-m', 'grader', '--help'):.2f} s")
-        print(f"bundle.py: {seconds(Path('bundle.py').resolve(), Path('homework').resolve(), 'a', cwd=folder):.2f} s")
+        print(f"--help: {python('-m', 'grader', '--help').seconds:.2f} s")
+        print(f"bundle.py: {python(ROOT / 'bundle.py', ROOT / 'homework', 'a', cwd=folder).seconds:.2f} s")
         bombs(folder)
     confinement()
     if args.all:

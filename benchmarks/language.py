@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,8 @@ from homework.models import LanguageModel, load_model
 from homework.train import LanguageTask
 from homework.utils import one_hot
 
+from .measure import timed
+
 TARGET = 1.30
 
 
@@ -31,11 +32,9 @@ class Uncached(LanguageModel):
         return self.model.predict_all(some_text)
 
 
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+def seeded(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     torch.manual_seed(0)
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
+    return timed(lambda: work(*arguments))
 
 
 def decoding() -> None:
@@ -46,14 +45,14 @@ def decoding() -> None:
         "30 samples": lambda each: [sample_random(each) for _ in range(30)],
     }
     for name, job in jobs.items():
-        ours, result = min(timed(job, model) for _ in range(3))
-        plain, expected = timed(job, Uncached(model))
+        ours, result = min(seeded(job, model) for _ in range(3))
+        plain, expected = seeded(job, Uncached(model))
         print(f"{name}: {ours:.3f} s against {plain:.2f} s, {plain / ours:.1f} times; same: {result == expected}")
     with torch.no_grad():
         model.first[-1] = model.get_parameter("output.1.bias")[-1] = -1e4  # never a period, so every step is taken
     for length in (100, 1000):
-        beam, _ = timed(beam_search, model, 100, 10, length)
-        sample, _ = timed(sample_random, model, length)
+        beam, _ = seeded(beam_search, model, 100, 10, length)
+        sample, _ = seeded(sample_random, model, length)
         print(f"max_length {length}: a beam of 100 takes {beam:.2f} s, a sample {sample:.3f} s")
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +13,8 @@ from homework.translation import BOS, EOS, Translator, load_model, padding_mask
 from homework.translation.corpus import read_corpus
 from homework.translation.task import TranslationTask
 from homework.translation.translator import length_limit
+
+from .measure import timed
 
 
 @torch.no_grad()
@@ -29,13 +30,8 @@ def greedy_without_cache(model: Translator, tokens: list[int]) -> list[int]:
     return target[1:]
 
 
-def timed(label: str, decode: Callable[[], list[list[int]]], repeats: int) -> tuple[float, list[list[int]]]:
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        targets = decode()
-        times.append(time.perf_counter() - started)
-    seconds = sorted(times)[repeats // 2]
+def reported(label: str, decode: Callable[[], list[list[int]]], repeats: int) -> tuple[float, list[list[int]]]:
+    seconds, targets = timed(decode, repeats)
     print(f"{label:<40}{seconds:6.2f} s {len(targets) / seconds:6.0f} sentences a second")
     return seconds, targets
 
@@ -43,10 +39,10 @@ def timed(label: str, decode: Callable[[], list[list[int]]], repeats: int) -> tu
 def decoding(folder: Path) -> None:
     model = load_model()
     sources = [model.tokenizer.encode_source(spanish) for spanish, _ in read_corpus(folder)[1]]
-    timed(f"beam of {model.config['beam_size']}, batched, with the cache", lambda: model.search(sources), 1)
+    reported(f"beam of {model.config['beam_size']}, batched, with the cache", lambda: model.search(sources), 1)
     model.config["beam_size"] = 1
-    fast, batched = timed("greedy, batched, with the cache", lambda: model.search(sources), 3)
-    slow, single = timed(
+    fast, batched = reported("greedy, batched, with the cache", lambda: model.search(sources), 3)
+    slow, single = reported(
         "greedy, one at a time, without it", lambda: [greedy_without_cache(model, s) for s in sources], 1
     )
     same = sum(a == b for a, b in zip(batched, single, strict=True))
