@@ -46,15 +46,15 @@ def result(batch, student):
 
 def test_a_canvas_class(batch, alone, tmp_path):
     *students, absent = enrolled(17)
-    files = layout("canvas", students) | {"stray.txt": b"", "roe_5_text.html": b"<script>"}
+    files = layout("canvas", students) | {"stray.txt": b"", "roe_555_text.html": b"<script>"}
     (tmp_path / "export.csv").write_text(export([*students, absent], excused=["00002"]), encoding="utf-8")
     run = batch(write_download(tmp_path / "d.zip", files), "--gradebook", tmp_path / "export.csv", "--column", "12")
     assert run.status == 0 and "Flagged late by Canvas: 2" in run.said and "stray.txt" in run.said
 
-    totals = {each.id: alone(each.kind) for each in students} | {"00002": "", absent.id: "", "5": ""}
+    totals = {each.id: alone(each.kind) for each in students} | {"00002": "", absent.id: "", "555": ""}
     assert column(batch, "total") == totals and len(set(totals.values())) >= 5
     statuses = {student: status for student, status in column(batch, "status").items() if status != "graded"}
-    assert statuses == dict.fromkeys(["00011", "00012", "5"], "unusable") | {"00002": "excused", "00017": "missing"}
+    assert statuses == dict.fromkeys(["00011", "00012", "555"], "unusable") | {"00002": "excused", "00017": "missing"}
     imported = {id: row["Homework 5 (12)"] for id, row in read_rows(batch.out / "canvas-import.csv", "ID").items()}
     scaled = {student: f"{round(float(total) / 50 * 12.5, 2):g}" for student, total in totals.items() if total}
     assert imported == scaled | {"": "12.5", "00002": "EX"}
@@ -107,7 +107,9 @@ def test_a_waiver_frees_the_checks_that_need_it(batch, download):
     waivers = [word for name in failed for word in ("--waive", name)]
     assert "(waivers)" in batch(zips, *waivers).said and graded(batch) == ["bo.zip"]
     assert column(batch, "language.log_likelihood")["bo"] == "10"
-    assert f"The last run had --waive {failed[0]}" in batch(zips).said
+    with pytest.raises(StaffError, match=f"had .*--waive language.log_likelihood.{failed[0]}.*--forget"):
+        batch(zips)
+    batch(zips, "--forget")
     assert column(batch, "language.log_likelihood")["bo"] != "10"
     with pytest.raises(StaffError, match="is no check"):
         batch(zips, "--waive", "everything")
@@ -155,7 +157,7 @@ def test_a_retry_that_we_fail_is_incomplete(batch, download):
 
 def test_marks_overrides_and_lateness(batch, tmp_path):
     (tmp_path / "course.toml").write_text(SETTINGS + "manual = { answers = 10 }", encoding="utf-8")
-    (tmp_path / "more.csv").write_text("id;days\n3;1,5\n", encoding="utf-8")
+    (tmp_path / "more.csv").write_text("id;days\n3;1,75\n", encoding="utf-8")
     students = [Student(f"0{n}", "Lee", "right", late=True) for n in (1, 2, 3)] + [Student("04", "Roe", "a RAR")]
     options = [write_download(tmp_path / "d.zip", layout("blackboard", students))]
     options += ["--settings", tmp_path / "course.toml", "--due", "2027-01-10", "--late-per-day", "10%"]
@@ -207,6 +209,18 @@ def test_a_slip_stops_the_run_before_it_grades(batch, download, options, message
     with pytest.raises(StaffError, match=message):
         batch(download(ann="right"), *options)
     assert not batch.jobs
+
+
+def test_a_folder_is_for_one_assignment(batch, download):
+    batch(zips := download(ann="a RAR"))
+    with pytest.raises(StaffError, match=r"another assignment \(-a language\)"):
+        batch(zips, "-a", "names", "--forget")
+
+
+def test_an_id_that_fits_two_students_is_not_guessed(batch, download, tmp_path):
+    (tmp_path / "export.csv").write_text(export([Student(id, id, "") for id in ("1", "91")]), encoding="utf-8")
+    with pytest.raises(StaffError, match="91 is one student's ID and another's login"):
+        batch(download(**{"91": "right"}), "--gradebook", tmp_path / "export.csv", "--column", "Quiz")
 
 
 def test_the_output_folder_is_ours_alone(batch, download):

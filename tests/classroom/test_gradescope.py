@@ -4,6 +4,7 @@ import argparse
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -16,9 +17,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from grader import assignments
 from grader.course import read_course
 from grader.staff import StaffError
 from grader.staff.gradescope import command, run
+from grader.staff.handout.pages import requirements
+from grader.staff.kit import load_kit
 from tests.classroom.cohort import HIDDEN_TEXT, KINDS, MARKUP, package, zipped
 from tests.overlays import ROOT, lay
 
@@ -63,7 +67,8 @@ def configure(home, **changes):
 
 
 def test_the_zip_has_the_scripts_and_the_data_but_no_solution(tmp_path, course_options):
-    archive = make(tmp_path / "a.zip", *course_options)
+    archive = make(tmp_path / "a.zip", *course_options, "--torch-index", "https://index.example/cpu")
+    assert archive.read("requirements.txt").startswith(b"--extra-index-url https://index.example/cpu\n")
     names = set(archive.namelist())
     assert {"course.toml", "evaluation/language/valid.txt", "evaluation/language/hidden.json"} <= names
     assert not [name for name in names if name.startswith("homework") or name.endswith((".th", ".pyc"))]
@@ -78,7 +83,15 @@ def test_the_dockerfile_copies_what_is_there_and_runs_the_same_setup():
     lines = (ROOT / "Dockerfile").read_text(encoding="utf-8").splitlines()
     sources = [source for line in lines if line.startswith("COPY") for source in line.split()[1:-1]]
     assert all((ROOT / source).exists() for source in sources if "[" not in source)
-    assert (command.IMAGE / "setup.sh") in [ROOT / source for source in sources]
+    assert command.IMAGE in [ROOT / source for source in sources]
+
+
+def test_the_image_has_every_library_that_a_handout_offers():
+    def names(text):
+        return set(re.findall(r"^[\w-]+", text, re.MULTILINE))
+
+    offered = names(requirements([load_kit(name) for name in assignments.available()]))
+    assert "torch" in offered and offered <= names((command.IMAGE / "requirements.txt").read_text(encoding="utf-8"))
 
 
 @pytest.fixture

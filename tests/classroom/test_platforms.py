@@ -109,6 +109,25 @@ def test_every_file_is_accounted_for_once(names, platform):
         assert accounted(download) == sorted(names)
 
 
+WORDS = st.text("aZé王-'", min_size=1, max_size=5)
+IDS = st.text("0123456789", min_size=1, max_size=8)
+FORMS = {
+    "canvas": "{name}_{id}_90_{file}.zip",
+    "moodle": "{name}_{id}_assignsubmission_file/{file}.zip",
+    "sakai": "HW 1/{name}({id})/Submission attachment(s)/{file}.zip",
+    "blackboard": "HW_1_{id}_attempt_2027-01-09-08-07-06_{file}.zip",
+}
+
+
+@pytest.mark.parametrize("platform", FORMS)
+@given(st.dictionaries(IDS, st.tuples(st.lists(WORDS, min_size=1), st.lists(WORDS | IDS, min_size=1)), min_size=1))
+def test_no_name_of_a_student_or_a_file_changes_whose_it_is(platform, uploads):
+    form = FORMS[platform].format
+    names = {id: form(id=id, name="_".join(name), file="_".join(file)) for id, (name, file) in uploads.items()}
+    download = named(*names.values())
+    assert download.platform == platform and counting(download) == names
+
+
 @given(st.text(min_size=1), st.text(min_size=1))
 def test_ids_become_safe_and_distinct_file_names(first, second):
     assert slug(first).replace("_", "").replace("-", "0").isalnum() and slug(first) == slug(first).lower()

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import re
 from datetime import datetime, timedelta, timezone
 
 import pytest
 from dateutil import tz
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.datasets import DataError
@@ -110,6 +111,7 @@ def test_the_marks(saved, tmp_path):
     [
         ("7,Ann,11,,,", "line 2: language.answers is 11, and must be from 0 to 10"),
         ("7,Ann,good,,,", "'good', which is not a number"),
+        ("1.23457E+11,Ann,1,,,", "a spreadsheet has rounded the id"),
         ("7,Ann,nan,,,", "not a number"),
         ('7,Ann,"1,250",,,', "thousands or decimals"),
         ("7,Ann,,50,,", "an override needs a reason"),
@@ -193,6 +195,69 @@ def test_a_column_can_settle_the_order_of_day_and_month():
 def test_a_date_reads_back(minutes, form):
     time = datetime(2026, 1, 1, tzinfo=timezone.utc) + timedelta(minutes=minutes)
     assert Calendar(timezone.utc, day_first=True).moment(time.strftime(form)) == time
+
+
+CELLS = [
+    "7",
+    "abc",
+    "u007",
+    "",
+    " ",
+    "-",
+    "1,5",
+    "1.5",
+    "-3",
+    "400",
+    "1e9",
+    "9" * 400,
+    "٣",
+    '"',
+    "\0",
+    "\r",
+    "\n",
+    "EX",
+]
+CELLS += [
+    "Points Possible",
+    "2027-03-15",
+    "9999-12-31",
+    "31/02/2027",
+    "15.3.27",
+    " 23:59",
+    " 99:99",
+    "+99:00",
+    "Z",
+    " PM",
+]
+TABLES = st.lists(st.lists(st.lists(st.sampled_from(CELLS), max_size=3).map("".join), max_size=5), max_size=4)
+READERS = {
+    "Student,ID,Section,HW (3)": lambda path: read_gradebook(path).write_import(path, {"7": 0.5}),
+    MARKS.strip(): lambda path: marks_in(path).prefill([("007", "Ann", "", "#1")], path.with_name("backup.csv")),
+    "id,submitted": lambda path: policy().read_times(path, IDS),
+    "id,due,days": lambda path: policy().read_extensions(path, IDS),
+}
+
+
+@pytest.mark.parametrize("header", READERS)
+@settings(max_examples=200)
+@given(TABLES, st.sampled_from(",;\t"), st.binary(max_size=2))
+def test_any_table_is_read_or_its_file_is_named(tmp_path_factory, header, rows, separator, tail):
+    path = tmp_path_factory.getbasetemp() / "any.csv"
+    path.write_bytes("\n".join(map(separator.join, [header.split(","), *rows])).encode() + tail)
+    try:
+        READERS[header](path)
+    except (StaffError, DataError) as error:
+        assert str(error).startswith(str(path))
+
+
+@settings(max_examples=300)
+@given(st.lists(st.sampled_from([*CELLS, "Jan", "T", ":", ".", "/", "UTC", "12h", "nan", "inf"]) | st.text(max_size=2)))
+def test_any_date_is_read_or_quoted(pieces):
+    text = "".join(pieces)
+    try:
+        assert 2000 <= CHICAGO.deadline(text).year <= 2200
+    except ValueError as error:
+        assert re.search("is not a|may be day/month|is ambiguous", str(error))
 
 
 @given(st.lists(st.text("=+-@'\" ,;\n\t0aé").map(str.strip).filter(bool), min_size=1))

@@ -5,14 +5,13 @@ import socket
 import sys
 from argparse import Namespace
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ... import assignments
 from ...console import plain
 from ...course import read_course
-from ...datasets.folders import is_built_in
 from ...files import write_whole
 from ...report.html import page
 from ...report.terminal import show
@@ -37,8 +36,6 @@ __all__ = ["add_arguments", "run"]
 
 INCOMPLETE = 3
 LISTED = 20  # lines of each kind in the terminal
-# A later run that leaves one of these out changes grades, and is told so.
-REMEMBERED = ("waive", "due", "late_per_day", "grace", "times", "extensions", "timezone", "settings", "gradebook")
 
 
 def run(args: Namespace) -> int:
@@ -49,19 +46,18 @@ def run(args: Namespace) -> int:
         afresh = [cohort.roster.key_of(student, "--regrade") for student in args.regrade]
         earlier = _earlier_zips(args.earlier, cohort, stack)
         store = stack.enter_context(open_store(args.out))
+        history = options.continued(args, cohort.rubric.assignments, store.recall("history"))
         plan = _plan(args, cohort, store)
         pool = functools.cache(lambda: stack.enter_context(closing(_open_pool(args, plan))))
         if args.student:
             return _show_in_full(cohort.roster.key_of(args.student, "--student"), cohort, store, pool)
-        cohort.warnings += _left_out(args, store)
-        for warning in cohort.warnings:  # now too, while Ctrl-C can still save the old results
-            _say(warning)
-        _say(f"{len(zips):,} zips ({cohort.download.platform}), for {', '.join(plan.settings.assignments)}")
+        names = ", ".join(plan.settings.assignments)
+        print(f"{len(zips):,} zips ({cohort.download.platform}), for {names}", file=sys.stderr)
         grading = Grading(plan, store, pool)
         count = grading.grade(zips, afresh)
         grading.read(earlier)
         published = publish(cohort, plan, store)
-        store.keep("options", _remembered(args))
+        store.keep("history", history)
     _sum_up(published, count, args.out)
     return INCOMPLETE if any(grade.status == "incomplete" for grade in published.grades) else 0
 
@@ -125,18 +121,6 @@ def _open_pool(args: Namespace, plan: Plan) -> Pool:
     return ClusterPool(plan, args.scheduler, versions.of_values(socket.gethostname(), str(args.out.resolve())))
 
 
-def _remembered(args: Namespace) -> list[str]:
-    values = {f"--{name.replace('_', '-')}": getattr(args, name) for name in REMEMBERED}
-    given = [flag for flag, value in values.items() if value and flag != "--waive"]
-    given += [] if is_built_in(args.data) else ["--data"]
-    return given + [f"--waive {check}" for check in args.waive]
-
-
-def _left_out(args: Namespace, store: Store) -> Iterator[str]:
-    if missing := [option for option in store.recall("options") or () if option not in _remembered(args)]:
-        yield f"The last run had {', '.join(missing)}, and this one has not."
-
-
 def _show_in_full(key: str, cohort: Cohort, store: Store, pool: Callable[[], Pool]) -> int:
     submission, record = cohort.roster.students[key], store.record(key)
     assert submission.zip
@@ -176,7 +160,3 @@ def _list(title: str, lines: list[str], rest: str) -> None:
             print(f"  {plain(' '.join(line.split()), 300)}")
         if len(lines) > LISTED:
             print(f"  and {len(lines) - LISTED:,} more, in {rest}")
-
-
-def _say(line: str) -> None:
-    print(line, file=sys.stderr)

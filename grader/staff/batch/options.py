@@ -26,6 +26,7 @@ from ..places import HIDDEN, PUBLIC
 from ..platforms import PLATFORMS, File
 
 SAMPLE = 25  # zips that are looked into, to see which assignments the class was set
+BEAR_ON_GRADES = ("settings", "gradebook", "due", "late_per_day", "grace", "times", "extensions", "timezone")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -52,6 +53,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--student", metavar="ID", help="only show this student's run in full, hidden data and all; changes no grade")
     add("--regrade", action="append", default=[], metavar="ID", help="grade this student afresh; repeatable")
     add("--waive", action="append", default=[], metavar="CHECK", help="pass everyone on this check; repeatable")
+    add("--forget", action="store_true", help="go on without options that the last run into DIR had")
     add("--earlier", action="append", default=[], type=Path, metavar="DOWNLOAD", help="an earlier term's, to compare")
     add("--validation", type=Path, metavar="DIR", help=f"the students' data; else {PUBLIC}/ beside {HIDDEN}/")
 
@@ -94,6 +96,21 @@ def check(args: Namespace) -> None:
     for folder in filter(None, (args.data, args.validation)):
         if args.out.resolve().is_relative_to(folder.resolve()):
             raise StaffError(f"--out lies in the data folder {folder}: put it elsewhere")
+
+
+def continued(args: Namespace, graded: Sequence[Assignment], last: list[str] | None) -> list[str]:
+    """This run's options that bear on grades. One that the `last` run had, and this has not, is likely a slip."""
+    names = [f"-a {each.name}" for each in graded]
+    given = [f"--{name.replace('_', '-')}" for name in BEAR_ON_GRADES if getattr(args, name)]
+    given += ["--data"] * (not is_built_in(args.data)) + ["--time-factor"] * (args.time_factor != 1)
+    given += [f"--waive {check}" for check in waivers(args.waive, graded)]
+    if last and set(names).isdisjoint(last):  # its marks and overrides would count for this one
+        raise StaffError(f"{args.out} holds the grades of another assignment ({last[0]}): give --out a new folder")
+    if not args.forget and (missing := [option for option in last or () if option not in names + given]):
+        raise StaffError(
+            f"the last run into {args.out} had {', '.join(missing)}: repeat that, or add --forget to grade without it"
+        )
+    return names + given
 
 
 def late_policy(args: Namespace, ids: Ids) -> LatePolicy:

@@ -36,7 +36,6 @@ class Cohort:
     late: LatePolicy
     marks: MarksFile
     earlier: dict[str, str] = field(default_factory=dict)  # labels, by key in the store
-    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -110,7 +109,6 @@ def _leads(cohort: Cohort, grades: list[Grade], store: Store) -> Leads:
 
 
 def _warnings(cohort: Cohort, grades: list[Grade], plan: Plan) -> Iterator[str]:
-    yield from cohort.warnings
     yield from (*cohort.late.strangers, *cohort.marks.strangers)
     if count := len(cohort.download.unassigned):
         yield f"Files that belong to no student: {count}, such as {cohort.download.unassigned[0].name}. See files.csv."

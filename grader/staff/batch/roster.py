@@ -30,9 +30,14 @@ def enrol(download: Download, gradebook: Gradebook | None) -> Roster:
     aliases: list[tuple[str, str]] = []
     if gradebook:
         names, logins = gradebook.names(), list(gradebook.logins())
-        theirs = Ids(names, logins if download.platform in ("folder", "sakai", "blackboard") else ())
+        if download.platform == "moodle":
+            raise StaffError("Moodle's participant numbers are not in a Canvas gradebook: leave out --gradebook")
+        columns = [Ids(names), Ids((), () if download.platform == "canvas" else logins)]
         for student, submission in students.items():
-            if found := theirs.find(student):
+            fitting = {found for ids in columns if (found := ids.find(student))}
+            if len(fitting) > 1:
+                raise StaffError(f"in the gradebook, {student} is one student's ID and another's login: rename the zip")
+            for found in fitting:
                 if joined.setdefault(found, student) != student:
                     raise StaffError(f"{joined[found]} and {student} are one student in the gradebook: keep one's zip")
                 submission.name = plain(names[found]) or submission.name

@@ -53,7 +53,7 @@ def read_gradebook(path: Path, title: str | None = None) -> Gradebook:
     students: dict[str, Row] = {}
     points = None
     for row in sheet.rows:
-        if row[id_column] and students.setdefault(row[id_column], row).cells != row.cells:
+        if sheet.identifier(row, id_column) and students.setdefault(row[id_column], row).cells != row.cells:
             raise sheet.problem(row, f"the ID {row[id_column]} is on line {students[row[id_column]].line} too")
         if not row[id_column] and "points possible" in map(simplified, row.cells):
             points = sheet.number(row, column)

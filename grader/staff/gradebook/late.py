@@ -88,7 +88,7 @@ class LatePolicy:
     def _known(self, sheet: Sheet, ids: Ids) -> Iterator[tuple[str, Row]]:
         column = sheet.column(*ID)
         for row in sheet.rows:
-            if student := ids.find(row[column]):
+            if student := ids.find(sheet.identifier(row, column)):
                 yield student, row
             else:
                 self.strangers.append(str(sheet.problem(row, f"no student has the id {row[column]!r}")))

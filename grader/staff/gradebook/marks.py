@@ -45,7 +45,7 @@ class MarksFile:
         sheet.header = [OUT_OF.sub("", title) for title in sheet.header]
         columns = {title: sheet.column(title) for title in (*OURS, *THEIRS, *self._parts)}
         for row in sheet.rows:
-            student, marks = ids.find(row[columns["id"]]), self._marks(row, columns)
+            student, marks = ids.find(sheet.identifier(row, columns["id"])), self._marks(row, columns)
             if student is None:
                 if not marks.is_blank:
                     self.strangers.append(str(sheet.problem(row, f"no student has the id {row[columns['id']]!r}")))

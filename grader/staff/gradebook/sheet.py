@@ -53,6 +53,11 @@ class Sheet:
     def problem(self, row: Row, message: str) -> StaffError:
         return StaffError(f"{self.path}, line {row.line}: {message}")
 
+    def identifier(self, row: Row, column: int | None) -> str:
+        if re.fullmatch(r"[0-9]([.,][0-9]+)?E\+[0-9]+", row[column]):
+            raise self.problem(row, f"a spreadsheet has rounded the id to {row[column]}: format that column as text")
+        return row[column]
+
     def number(self, row: Row, column: int | None) -> float | None:
         """The cell's number, with a decimal point or comma, or None if it is blank."""
         if column is None or not row[column]:

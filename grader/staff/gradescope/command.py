@@ -2,6 +2,8 @@
 
 import io
 import json
+import math
+import re
 import zipfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -13,8 +15,6 @@ from ...datasets.folders import BUILT_IN, is_built_in, locate
 from ...files import write_whole
 from .. import StaffError, versions
 from ..data_files import all_data_files, with_data
-from ..handout.pages import requirements
-from ..kit import load_kit
 from .results import without_tests
 from .run import CONFIG, DATA
 
@@ -22,7 +22,7 @@ GRADER, IMAGE = versions.GRADER, Path(__file__).with_name("image")
 SCRIPTS = ("setup.sh", "run_autograder", "python.sh")
 STAFF_MODULES = ("__init__", "confinement", "gradescope/__init__", "gradescope/results", "gradescope/run")
 VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")
-DEFAULT_MEMORY = 768
+DEFAULT_MEMORY, DEFAULT_CPUS = 768, 0.5  # of Gradescope's container
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--visibility", choices=VISIBILITIES, default="visible", help="when students see their trained model's score")
     add("--memory", type=int, default=DEFAULT_MEMORY, metavar="MB", help="the container's, as set in Gradescope")
     add("--time-factor", type=float, default=1.0, metavar="X", help="scale every time limit")
+    add("--torch-index", metavar="URL", help="a package index with a CPU build of torch, for a far smaller image")
     add("--unconfined", action="store_true", help="grade even if the container can't confine students' code")
     add("--force", action="store_true", help="replace OUT.zip")
 
@@ -45,6 +46,8 @@ def run(args: Namespace) -> int:
         raise StaffError(f"{args.out} is there already: choose another name, or add --force to replace it")
     if args.memory < DEFAULT_MEMORY or not 0.001 <= args.time_factor <= 1000:
         raise StaffError(f"--memory must be at least {DEFAULT_MEMORY}, and --time-factor from 0.001 to 1000")
+    if args.torch_index and not re.fullmatch(r"https://\S+", args.torch_index):
+        raise StaffError("--torch-index must be an address that begins with https://")
     course = read_course(args.settings)
     names = args.names or (assignments.available() if is_built_in(args.data) else with_data(args.data))
     graded = [course.apply(each) for each in assignments.load_all(names)]
@@ -55,7 +58,8 @@ def run(args: Namespace) -> int:
     files |= {name: read_text(IMAGE / name) for name in SCRIPTS} | _code()
     files[CONFIG] = json.dumps(config, indent=1)
     files["not_started.json"] = json.dumps(without_tests("The grader did not start.", incomplete=True))
-    files["requirements.txt"] = requirements([load_kit(name) for name in names])
+    index = f"--extra-index-url {args.torch_index}\n" if args.torch_index else ""
+    files["requirements.txt"] = index + read_text(IMAGE / "requirements.txt")
     if args.settings or FILE.exists():
         files[FILE.name] = read_text(args.settings or FILE)
     write_whole(args.out, _packed(files))
@@ -63,6 +67,9 @@ def run(args: Namespace) -> int:
     points = sum(part.points for each in graded for part in each.parts)
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB), for {', '.join(names)}")
     print(f"In Gradescope, set the autograder's points to {points:g} and its memory to at least {args.memory} MB.")
+    seconds = args.time_factor * sum(part.limits.cpu_seconds for each in graded for part in each.parts)
+    minutes = math.ceil(seconds / DEFAULT_CPUS / 60) + 1
+    print(f"On {DEFAULT_CPUS:g} CPU, endless loops in every part take {minutes} minutes: set the timeout to suit.")
     if manual := sum(points for name in names for points in course.of(name).manual.values()):
         print(f"Turn on manual grading for the {manual:g} points that a person marks.")
     if public := [each.name for each in graded if locate(each, args.data).hidden_seed is None]:

@@ -10,10 +10,10 @@ if ! python3 -c 'import ctypes, ensurepip; ctypes.CDLL("libseccomp.so.2")' 2>/de
     DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends python3-venv libseccomp2
 fi
 python3 -m venv --system-site-packages "$venv"
-if ! "$venv/bin/python" -c 'import importlib.metadata as installed; installed.version("torch")' 2>/dev/null; then
-    # PyPI's own build brings several GB of CUDA.
-    "$venv/bin/python" -m pip install --no-cache-dir --no-deps torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
+torch="torch==2.13.0"
+if python3 -c 'import importlib.metadata as installed; installed.version("torch")' 2>/dev/null; then
+    torch="torch" # a base image that has it keeps its own
 fi
-"$venv/bin/python" -m pip install --no-cache-dir -r requirements.txt
+"$venv/bin/python" -m pip install --no-cache-dir --progress-bar off "$torch" -r requirements.txt
 "$venv/bin/python" -c 'import torch, pyseccomp, grader.judge'
 chmod 700 .
