@@ -75,6 +75,11 @@ class Assignment:
     flat: bool = False  # the built-in data lies in data/ itself, not in data/<name>/
     parts: list[Part] = field(default_factory=list)
 
+    @property
+    def ramps(self) -> dict[str, Ramp]:
+        """The default targets of all its parts, by metric."""
+        return {metric: ramp for part in self.parts for metric, ramp in part.targets.items()}
+
     def part(
         self,
         name: str,

@@ -5,7 +5,7 @@ import math
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from .. import assignments
 from . import DataError, read_text
 
 if TYPE_CHECKING:
-    from ..checking import Assignment
+    from ..checking import Assignment, Ramp
 
 BUILT_IN = Path("data")
 TARGETS = "targets.json"  # {"nll": {"zero": 2.3, "full": 1.3}}
@@ -27,6 +27,7 @@ class DataFolder:
     path: Path
     problem: str = ""
     hidden_seed: int | None = None
+    ramps: "dict[str, Ramp]" = field(default_factory=dict, compare=False)  # the rubric's, which its targets replace
 
     def require(self) -> Path:
         if self.problem:
@@ -42,6 +43,13 @@ class DataFolder:
             raise DataError(f'{path} must look like {{"metric": {{"zero": 2.3, "full": 1.3}}}}') from None
         if any(zero == full or not math.isfinite(zero - full) for zero, full in ramps.values()):
             raise DataError(f"in {path}, each metric's zero and full must be two different numbers")
+        for name, (zero, full) in ramps.items():
+            if name not in self.ramps:
+                raise DataError(
+                    f"{path} sets {name!r}, but the score comes from {', '.join(self.ramps) or 'no metric'}"
+                )
+            if (zero < full) != (self.ramps[name].zero < self.ramps[name].full):
+                raise DataError(f"in {path}, a worse {name} would earn more points: swap zero and full")
         return ramps
 
 
@@ -73,7 +81,7 @@ def locate(assignment: "Assignment", root: Path) -> DataFolder:
     seed = _read_json(marker).get("seed") if marker else None
     if marker and (type(seed) is not int or seed < 0):
         raise DataError(f'{marker} must look like {{"seed": 12345}}')
-    return DataFolder(path, hidden_seed=seed)
+    return DataFolder(path, hidden_seed=seed, ramps=assignments.load(assignment.name).ramps)
 
 
 def _build(name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import assignments
-from ..checking import Assignment
+from ..checking import Assignment, Ramp
 from ..datasets.folders import BUILT_IN, DataFolder, is_built_in, locate
 from . import StaffError
 from .kit import CHECKOUT, Kit
@@ -40,6 +40,12 @@ def hidden_twin(folder: Path) -> Path | None:
     folder = folder.resolve()
     twin = folder.parent.parent / HIDDEN / folder.name
     return twin if folder.parent.name == PUBLIC and twin.is_dir() else None
+
+
+def targets_of(name: str, folder: Path) -> dict[str, Ramp]:
+    """The targets that hold for an assignment on this data: the folder's own, or else the rubric's."""
+    ramps = assignments.load(name).ramps
+    return ramps | {metric: Ramp(*ramp) for metric, ramp in DataFolder(folder, ramps=ramps).targets().items()}
 
 
 def calibration_folder(kit: Kit, folder: Path) -> Path:

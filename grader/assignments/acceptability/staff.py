@@ -4,18 +4,19 @@ from pathlib import Path
 
 from ...datasets import DataError, read_text
 from ...staff.data.splitting import Sides, deal
-from ...staff.kit import Download, Kit, Split
+from ...staff.kit import Download, Kit, Split, addresses_credit, wordnet_credit
 from .data import read_table, read_validation, split_files
 
 TEXT = "text.txt"  # sentences without labels
 
 
 def files(folder: Path) -> dict[str, Path]:
-    return {path.name: path for path in [*split_files(folder, "train|dev|valid"), *folder.glob(TEXT)]}
+    """Not the unlabelled text: only --pretrain reads it, and it can hold what is hidden for another assignment."""
+    return {path.name: path for path in split_files(folder, "train|dev|valid")}
 
 
 def split(folder: Path, secret: bytes) -> Split:
-    """The unlabelled sentences are dealt too, so that none is handed out that is a near-copy of a held-out one."""
+    """The unlabelled sentences are dealt too, so that none is pre-trained on that is a near-copy of a held-out one."""
     items: list[tuple[str, int | None]] = [row for path in split_files(folder, "") for row in read_table(path)]
     if not items:
         raise DataError(f"there is no .tsv or .csv file in {folder}")
@@ -49,6 +50,7 @@ kit = Kit(
         "evaluation": ("training.py:validation_loss", "training.py:accuracy"),
         "training": ("training.py:train_step",),
     },
+    credits=lambda: f"{addresses_credit()}\n{wordnet_credit()}",
     fills_the_time=False,  # more epochs than the handout's only overfit
     requirements=("pandas",),
     download=Download("https://nyu-mll.github.io/CoLA/cola_public_1.1.zip", ("*/tokenized/*.tsv", "*/README")),

@@ -5,7 +5,7 @@ from pathlib import Path
 from ...datasets import read_text
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from ...staff.kit import Download, Kit
+from ...staff.kit import Download, Kit, addresses_credit
 from .data import read_pieces, text_files
 
 
@@ -25,5 +25,6 @@ kit = Kit(
         "evaluate": ("char_rnn.py:*.evaluate",),
         "training": (),
     },
+    credits=addresses_credit,
     download=Download("https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare/input.txt"),
 )

@@ -8,8 +8,9 @@ from ... import assignments
 from ...datasets import DataError, read_text
 from ...datasets.folders import BUILT_IN, locate
 from ...staff.data.splitting import deal
-from ...staff.kit import Contents, Download, Kit, Split
+from ...staff.kit import CREDITS, Contents, Download, Kit, Split, wordnet_credit
 from .data import evaluation_file, read_evaluation, table_file
+from .embeddings import MODEL
 from .pairs import EVALUATION, TRAINING, parse_line
 from .table import TABLE, Table
 
@@ -21,6 +22,10 @@ def files(folder: Path) -> dict[str, Path]:
     read_evaluation(folder)
     own = folder if (folder / TRAINING).is_file() else locate(assignments.load("dictionary"), BUILT_IN).require()
     return {path.name: path for path in (own / TRAINING, table_file(folder), evaluation_file(folder)) if path}
+
+
+def credits() -> str:
+    return f"The built-in vectors are made with the model {MODEL} (Apache 2.0).\n\n{wordnet_credit()}"
 
 
 def split(folder: Path, secret: bytes) -> Split:
@@ -35,8 +40,12 @@ def split(folder: Path, secret: bytes) -> Split:
         TRAINING: files(folder)[TRAINING] if described else "".join(sides.training),
         VALIDATION: "".join(sides.validation),
         TABLE: table_file(folder),
+        **({} if (folder / TABLE).is_file() else {CREDITS: credits()}),
     }
-    return Split(public, {VALIDATION: "".join(sides.test)}, sides.summary("descriptions"))
+    summary = sides.summary("descriptions")
+    if described:
+        summary = f"{summary.partition(', ')[2]}; the definitions in {TRAINING} are all for training"
+    return Split(public, {VALIDATION: "".join(sides.test)}, summary)
 
 
 def baseline(folder: Path) -> dict[str, float]:
@@ -57,6 +66,8 @@ kit = Kit(
         "evaluate_model": ("evaluation.py:*",),
         "training": (),
     },
+    credits=credits,
     download=Download("https://www.cl.cam.ac.uk/~sc609/downloads/data_practical.tgz", (f"*/{DESCRIPTIONS}",)),
-    tools=("prepare",),  # for --embeddings_path
+    requirements=("transformers",),  # this and the tool are for --embeddings_path
+    tools=("prepare",),
 )

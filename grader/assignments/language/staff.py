@@ -5,7 +5,7 @@ from pathlib import Path
 from ...datasets import read_text
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from ...staff.kit import Kit, named
+from ...staff.kit import Kit, addresses_credit, named
 from .data import clean, read_windows
 
 
@@ -25,6 +25,7 @@ kit = Kit(
         "tcn": ("models.py:*",),
         "training": ("train.py:*",),
     },
+    credits=addresses_credit,
     homework=("language.py", "models.py", "utils.py", "train.py", "bigram.th"),
     weights="tcn.th",
     command="homework.train",

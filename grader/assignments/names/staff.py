@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from ...datasets import package_file, read_text
 from ...staff.kit import Download, Kit, Split
+from .builtin import PACKAGE
 from .data import lists_in, read_lists
 
 
@@ -13,6 +15,11 @@ def split(folder: Path, secret: bytes) -> Split:
     return Split(
         files, {}, f"{sum(map(len, lists.values())):,} names in {len(lists)} classes; only the typos are hidden"
     )
+
+
+def credits() -> str:
+    licence = package_file(PACKAGE, f"{PACKAGE.replace('==', '-')}.dist-info/licenses/LICENSE.txt")
+    return f"The surnames are from Faker, under this licence:\n\n{read_text(licence)}"
 
 
 kit = Kit(
@@ -26,6 +33,7 @@ kit = Kit(
         "inference": ("inference.py:*",),
         "training": (),
     },
+    credits=credits,
     recipe=("--model", "gru", "--optimizer", "adam", "--learning_rate", "0.01", "--gradient_clipping"),
     download=Download("https://download.pytorch.org/tutorial/data.zip", ("*/names/*.txt",)),
 )

@@ -26,6 +26,7 @@ from ..kit import CHECKOUT, Kit, load_kit
 from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data
 
 Metrics = dict[str, float]
+FAIR_GAP = 0.1  # of a ramp, which is 3 points of 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,20 +50,23 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="SHARE",
         help="of the ramp, left below the worst run (default: 0.03)",
     )
-    add("--recipe", metavar='="FLAGS"', help="for one assignment: training flags in place of its task sheet's")
+    add("--recipe", metavar="FLAGS", help='for one assignment: other training flags, as in --recipe="--epochs 3"')
     add("--force", action="store_true", help=f"replace a {TARGETS} that is there")
 
 
 def run(args: Namespace) -> int:
     if not (0 < args.seconds < math.inf and args.threads > 0 and args.seeds > 0 and 0 <= args.margin < 1):
         raise StaffError("--seconds, --threads and --seeds must be above 0, and --margin from 0 to below 1")
-    data = {each: folder for each, folder in students_data(args.data, args.names).items() if _ramps(each)}
+    found = students_data(args.data, args.names)
+    data = {each: folder for each, folder in found.items() if each.ramps and load_kit(each.name).command}
     if not data:
         raise StaffError("there is nothing to calibrate: no chosen assignment scores a trained model")
     if args.recipe is not None and len(data) > 1:
         raise StaffError("--recipe is for one assignment: name it with -a")
     if present := [folder / TARGETS for folder in data.values() if (folder / TARGETS).exists() and not args.force]:
         raise StaffError(f"{present[0]} is there already: add --force to replace it, or choose assignments with -a")
+    if locked := [folder for folder in data.values() if not os.access(folder, os.W_OK)]:
+        raise StaffError(f"{TARGETS} can't be written in {locked[0]}: calibrate a copy of that folder")
     minutes = len(data) * args.seeds * args.seconds / 60
     print(
         f"Training for up to {minutes:.3g} minutes. Keep the machine idle: a busy one gives targets that are too easy."
@@ -75,7 +79,7 @@ def run(args: Namespace) -> int:
 
 def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: Launcher) -> None:
     """The hidden folder gets the same targets, so that a student's two scores agree."""
-    kit, defaults = load_kit(assignment.name), _ramps(assignment)
+    kit, defaults = load_kit(assignment.name), assignment.ramps
     folders = [folder, *filter(None, [hidden_twin(folder)])]
     baselines, home = [kit.baseline(each) for each in folders], calibration_folder(kit, folder)
     runs: list[list[Metrics]] = []  # for each seed, on each folder
@@ -100,6 +104,14 @@ def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: L
         write_json(each / TARGETS, {name: vars(ramp) for name, ramp in ramps.items()})
     told = "; ".join(f"{name}: no points at {ramp.zero:g}, full marks at {ramp.full:g}" for name, ramp in ramps.items())
     print(f"Wrote {' and '.join(str(each / TARGETS) for each in folders)}. {told}", flush=True)
+    for name, ramp in ramps.items():
+        gap = max(abs((run[0][name] - run[-1][name]) / (ramp.full - ramp.zero)) for run in runs)
+        if gap > FAIR_GAP:
+            print(
+                f"warning: one model's {name} differs between the students' data and the hidden data by {gap:.0%} of "
+                "the ramp, so grades below full marks may surprise: bring more data, or give this part fewer points",
+                file=sys.stderr,
+            )
 
 
 def fit(metric: str, baselines: Sequence[float], scores: Sequence[float], default: Ramp, margin: float) -> Ramp:
@@ -118,10 +130,6 @@ def fit(metric: str, baselines: Sequence[float], scores: Sequence[float], defaul
     digits = 2 - math.floor(math.log10(worst - room - zero))  # three for the ramp's length
     zero, full = math.ceil(zero * 10**digits), math.floor((worst - room) * 10**digits)
     return Ramp(*(round(sign * value / 10**digits, digits) + 0.0 for value in (zero, full)))
-
-
-def _ramps(assignment: Assignment) -> dict[str, Ramp]:
-    return {metric: ramp for part in assignment.parts for metric, ramp in part.targets.items()}
 
 
 def _train(kit: Kit, package: Path, data: Path, home: Path, seed: int, args: Namespace) -> None:

@@ -14,12 +14,12 @@ from pathlib import Path
 
 from ... import assignments
 from ...datasets import DataError, read_text, write_text
-from ...datasets.folders import BUILT_IN, TARGETS, find, locate
+from ...datasets.folders import BUILT_IN, find, locate
 from ...datasets.folders import HIDDEN as MARKER
 from ...files import write_json
 from .. import StaffError
-from ..kit import CREDITS, NOTICE, Contents, Kit, Split, load_kit
-from ..places import COURSE, HIDDEN, PUBLIC, SECRET
+from ..kit import Contents, Kit, Split, load_kit
+from ..places import COURSE, HIDDEN, PUBLIC, SECRET, targets_of
 from .sources import check_size, download, unpack
 
 Source = Callable[[Path], Path]  # gives the folder with an assignment's data, and may use the empty one for it
@@ -124,9 +124,10 @@ def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> s
     check_size(folder, sum(path.stat().st_size for path in folder.iterdir() if path.is_file()))
     try:
         split = kit.split(folder, secret)
-        _write_sides(split, _notices(folder), scratch)
+        _write_sides(split, kit.notices(folder), scratch)
         for side in (PUBLIC, HIDDEN):
             kit.baseline(scratch / side)  # it reads the folder as the grader will
+        targets_of(kit.name, folder)
     except (DataError, StaffError) as error:
         raise StaffError(re.sub(re.escape(str(scratch)) + r"[/\\]\w+[/\\]?", "the data's ", str(error))) from None
     (out / PUBLIC).mkdir(exist_ok=True)
@@ -139,14 +140,6 @@ def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> s
             target.rename(scratch / f"old-{side}")
         (scratch / side).rename(target)
     return split.summary
-
-
-def _notices(folder: Path) -> Contents:
-    """What goes with the data: its targets, and its makers' credits and licence."""
-    paths = [path for path in sorted(folder.iterdir()) if NOTICE.match(path.name)]
-    credits = [read_text(path) for path in paths if path.is_file() and folder.resolve() != BUILT_IN.resolve()]
-    targets = {TARGETS: folder / TARGETS} if (folder / TARGETS).is_file() else {}
-    return {**targets, **({CREDITS: "\n".join(credits)} if credits else {})}
 
 
 def _write_sides(split: Split, notices: Contents, scratch: Path) -> None:

@@ -73,8 +73,10 @@ def split_text(folder: Path, secret: bytes) -> Split:
         raise StaffError(f"there is no .txt file in {folder}")
     text = "".join(f"{body}\n" for path in paths if (body := read_text(path).strip("\n")))
     sides = deal(passages(text), lambda passage: [passage], secret, 0.05, most=200, least=2)
-    public = {"train.txt": "".join(sides.training), "valid.txt": "".join(sides.validation)}
-    return Split(public, {"valid.txt": "".join(sides.test)}, sides.summary("passages"))
+    training = "".join(sides.training)
+    unseen = dict.fromkeys(map(ord, set(text) - set(training)))  # no student's vocabulary could hold these
+    validation, test = ("".join(side).translate(unseen) for side in (sides.validation, sides.test))
+    return Split({"train.txt": training, "valid.txt": validation}, {"valid.txt": test}, sides.summary("passages"))
 
 
 def passages(text: str) -> list[str]:

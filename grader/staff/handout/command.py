@@ -17,10 +17,11 @@ import tomlkit
 from ... import assignments
 from ...checking import Assignment
 from ...course import FILE, Course, Terms, parse_course, read_course
+from ...datasets.folders import TARGETS
 from ...files import write_whole
 from .. import StaffError
 from ..kit import CHECKOUT, load_kit
-from ..places import COURSE, HIDDEN, PUBLIC, hidden_twin, students_data
+from ..places import COURSE, PUBLIC, hidden_twin, students_data, targets_of
 from .code import collect_code
 from .leaks import find_leaks
 from .notebook import notebook
@@ -57,6 +58,9 @@ def run(args: Namespace) -> int:
     course = read_course(args.settings)
     data = students_data(args.data, args.names)
     course = give(course, args.give, list(data))
+    for each, folder in data.items():
+        if (twin := hidden_twin(folder)) and targets_of(each.name, twin) != targets_of(each.name, folder):
+            raise StaffError(f"{folder} and {twin} have different targets: copy the right {TARGETS} over the other")
     # No two handouts share a folder, not even two of the same files, so unzipping one never overwrites work.
     version = f"{time.strftime('%Y%m%d')}-{secrets.token_hex(3)}"
     top = f"{re.sub(r'[^A-Za-z0-9_-]+', '-', args.out.stem).strip('-') or 'handout'}-{version}"
@@ -75,8 +79,11 @@ def run(args: Namespace) -> int:
         given = f", without {', '.join(unit.terms.given)} (given)" if unit.terms.given else ""
         points = sum(part.points for part in unit.assignment.parts)
         print(f"  {unit.name}: {points:g} points from the grader{given}; data from {unit.data}")
-        if (COURSE / HIDDEN / unit.name).is_dir() and not hidden_twin(unit.data):
-            _say(f"warning: {unit.data} may hold the items of {COURSE / HIDDEN / unit.name}: don't grade on those")
+    if exposed := [unit.name for unit in units if not hidden_twin(unit.data)]:
+        _say(
+            f"warning: students get all of this data for {', '.join(exposed)}, so no hidden test can be made from it. "
+            "To have one, run `python -m grader.staff data`, and hand out the data that it makes."
+        )
     if args.give:
         write_whole(settings, as_toml(course, course.terms).encode())
         print(f"To grade the class without the given parts, add --settings {settings} to batch or gradescope.")
@@ -102,7 +109,8 @@ def as_toml(course: Course, names: Iterable[str]) -> str:
     """The settings of the named assignments, where they differ from the defaults."""
     defaults = asdict(Terms())
     changes = {name: {k: v for k, v in asdict(course.of(name)).items() if v != defaults[k]} for name in names}
-    return tomlkit.dumps({"honour_code": course.honour_code} | {name: own for name, own in changes.items() if own})
+    honour_code = tomlkit.string(f"\n{course.honour_code}\n", multiline=True)
+    return tomlkit.dumps({"honour_code": honour_code} | {name: own for name, own in changes.items() if own})
 
 
 def assemble(
@@ -128,7 +136,8 @@ def assemble(
             raise StaffError(f"code from the block at {leak.block} stands in {leak.place} too, which students get")
         _say(f"warning: what you give in {leak.place} shows some of the solution at {leak.block}")
     for unit in units:
-        files |= {unit.data_folder + file: path for file, path in unit.kit.data_files(unit.data).items()}
+        own = {**unit.kit.files(unit.data), **unit.kit.notices(unit.data)}
+        files |= {unit.data_folder + file: contents for file, contents in own.items()}
     return dict(sorted(files.items())) | {"VERSION": f"{version}\n"}, units  # the notebook needs this one to be last
 
 

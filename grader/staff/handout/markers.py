@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from .. import StaffError
+from .imports import without_spare_imports
 
 MARKER = re.compile(r"# (BEGIN|END) (SOLUTION|STAFF)")
 # A marker that is mistyped at both ends would hand out what lies between them.
@@ -58,7 +59,10 @@ def strip(source: str, label: str, is_given: Callable[[str], bool] = lambda func
             output.pop()  # where a block was, the gap after it is enough
     text = "".join(output + lines[position:])
     result.text = (f"{text.strip()}\n" if text.strip() else "") if blocks else source
-    _parse(result.text, label, " once its marked blocks are taken out")
+    if blocks:
+        _parse(result.text, label, " once its marked blocks are taken out")
+        solutions = "".join(result.removed[block.lines.start] for block in owners)
+        result.text = without_spare_imports(result.text, source, solutions)
     return result
 
 

@@ -13,10 +13,10 @@ import jinja2
 from ...checking import Assignment, Ramp
 from ...course import IMPORT_GATE, Terms
 from ...datasets import read_text
-from ...datasets.folders import DataFolder
 from ...sandbox.policy import MB, Limits
 from .. import StaffError
 from ..kit import CHECKOUT, Kit
+from ..places import targets_of
 
 DOCS = CHECKOUT / "docs"
 RUBRIC = re.compile(r"<!-- BEGIN RUBRIC -->.*?<!-- END RUBRIC -->", re.S)
@@ -64,8 +64,7 @@ class Unit:
 
     @property
     def targets(self) -> dict[str, Ramp]:
-        own = {metric: Ramp(*ramp) for metric, ramp in DataFolder(self.data).targets().items()}
-        return {name: own.get(name, ramp) for part in self.assignment.parts for name, ramp in part.targets.items()}
+        return targets_of(self.kit.name, self.data)
 
     @property
     def forbids_imports(self) -> bool:
