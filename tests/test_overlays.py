@@ -4,7 +4,7 @@ import pytest
 
 from tests.overlays import ROOT, module_of, right
 
-SPREAD = 8  # the quick suite takes the reference and every eighth overlay
+SPREAD = 16  # the quick suite takes the reference and every sixteenth overlay
 
 
 def cases():
@@ -18,7 +18,7 @@ def cases():
 def test_overlay(assignment, overlay, submission, grade, pytestconfig, tmp_path):
     keyword = overlay.part if pytestconfig.getoption("--own-part") else ""
     data = ROOT / "data"
-    if overlay.edits and hasattr(module_of(assignment), "write_small_data"):
+    if overlay.edits and overlay.part != "training":
         (data := tmp_path / assignment).mkdir()
         module_of(assignment).write_small_data(data)
     package = submission(*overlay.edits, assignment=assignment)

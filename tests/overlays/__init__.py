@@ -1,7 +1,7 @@
 """Wrong and right solutions, each a few lines laid over the reference.
 
-A module for each assignment lists OVERLAYS. It may also define write_small_data(folder), for a data folder
-on which they are quicker to grade. The reference itself is always graded on the built-in data.
+A module for each assignment lists OVERLAYS. It also defines write_small_data(folder), for a data folder on
+which they are quicker to grade. The reference, and a wrong trained model, are graded on the built-in data.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-from tests.overlays import append, delete, replace, right, write, wrong
+from tests.overlays import ROOT, append, delete, replace, right, write, wrong
 
 DATA, MODEL, TRAINING = (f"acceptability/{name}.py" for name in ("data", "model", "training"))
 EVERY_PART = ["data", "encoder", "evaluation", "training"]
@@ -9,6 +9,12 @@ UPDATE = "optimizer.zero_grad()\n    loss.backward()\n    optimizer.step()"
 LOSS = "F.binary_cross_entropy(model(tokens), labels)"
 RIGHT = "(model(tokens) > 0.5) == labels"
 MASK = "(tokens != PADDING)[:, :, None]"
+
+
+def write_small_data(folder):
+    for name in ("train.tsv", "dev.tsv"):
+        lines = (ROOT / "data/acceptability" / name).read_bytes().splitlines()
+        (folder / name).write_bytes(b"\n".join(lines[:60]))
 
 
 def in_data(old, new):
@@ -28,7 +34,9 @@ def function(name, body, decorator="@torch.no_grad()"):
 
 
 def packed(enforce_sorted=False, layer=-1):
-    pack = f"nn.utils.rnn.pack_padded_sequence(self.embedding(tokens), (tokens > 0).sum(1).cpu(), True, {enforce_sorted})"
+    pack = (
+        f"nn.utils.rnn.pack_padded_sequence(self.embedding(tokens), (tokens > 0).sum(1).cpu(), True, {enforce_sorted})"
+    )
     return in_model(READ, f"_, last = self.rnn({pack}, hidden)"), in_model(LAST, f"last[{layer}]")
 
 

@@ -1,5 +1,3 @@
-import shutil
-
 from tests.overlays import ROOT, append, delete, replace, right, wrong
 
 GRU, DECODER, CHAR_RNN = "charrnn/gru.py", "charrnn/decoder.py", "charrnn/char_rnn.py"
@@ -10,10 +8,9 @@ DROP = "x = F.dropout(x, self.dropout, self.training)"
 
 
 def write_small_data(folder):
-    (folder / "addresses.txt").write_bytes(
-        b"\n".join((ROOT / "data/charrnn/addresses.txt").read_bytes().splitlines()[-100:])
-    )
-    shutil.copy(ROOT / "data/charrnn/targets.json", folder)
+    lines = (ROOT / "data/charrnn/addresses.txt").read_bytes().splitlines()
+    (folder / "addresses.txt").write_bytes(b"\n".join(lines[-20:]))
+    (folder / "targets.json").write_text('{"nll": {"zero": 2.4, "full": 1.8}}', encoding="utf-8")
 
 
 def wrong_gru(name, says, old, new):

@@ -1,9 +1,43 @@
-from tests.overlays import append, delete, replace, right, wrong
+import functools
 
-ENCODERS, MODEL, TRAINING, EVALUATION = (f"dictionary/{name}.py" for name in ("encoders", "model", "training", "evaluation"))
+from grader.assignments.dictionary.pairs import read_pairs
+from grader.assignments.dictionary.table import TABLE, Table
+from tests.overlays import ROOT, append, delete, replace, right, wrong
+
+ENCODERS, MODEL, TRAINING, EVALUATION = (
+    f"dictionary/{name}.py" for name in ("encoders", "model", "training", "evaluation")
+)
 HEAD_BUFFER = 'self.register_buffer("head_vectors", table.vectors[: table.heads], persistent=False)'
 INPUT_BUFFER = 'self.register_buffer("input_vectors", table.vectors, persistent=False)'
 LOOKUP = "F.embedding(tokens, self.input_vectors)"
+
+
+@functools.cache
+def small_data():
+    """40 descriptions, and a table of their words and of the 1,000 commonest."""
+    pairs, table = (
+        read_pairs(ROOT / "data/dictionary/valid.tok")[::25][:40],
+        Table.load(ROOT / "data/dictionary" / TABLE),
+    )
+    used = {word for pair in pairs for word in " ".join(pair).split()}
+    rows = sorted(
+        {*table.counts.argsort()[-1000:].tolist(), *(row for row, word in enumerate(table.words) if word in used)}
+    )
+    return pairs, Table(
+        [table.words[row] for row in rows],
+        table.vectors[rows],
+        table.counts[rows],
+        sum(row < table.heads for row in rows),
+    )
+
+
+def write_small_data(folder):
+    pairs, table = small_data()
+    table.save(folder / TABLE)
+    (folder / "valid.tok").write_text(
+        "".join(f"{head} {description}\n" for head, description in pairs), encoding="utf-8"
+    )
+    (folder / "targets.json").write_text('{"median_rank": {"zero": 400, "full": 50}}', encoding="utf-8")
 
 
 def bow(mean):
@@ -12,7 +46,10 @@ def bow(mean):
 
 def recurrent(*lines):
     body = "; ".join(lines)
-    return append(ENCODERS, f"from torch.nn.utils.rnn import *\ndef forward(self, words, lengths): {body}\nRecurrentEncoder.forward = forward")
+    return append(
+        ENCODERS,
+        f"from torch.nn.utils.rnn import *\ndef forward(self, words, lengths): {body}\nRecurrentEncoder.forward = forward",
+    )
 
 
 def loss(value):
@@ -143,4 +180,4 @@ OVERLAYS = [
         replace(TRAINING, "    optimizer.zero_grad()\n", ""),
         replace(TRAINING, "    optimizer.step()\n    return loss.item()", "    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)\n    optimizer.step()\n    optimizer.zero_grad()\n    return loss"),
     ),
-]
+]  # fmt: skip

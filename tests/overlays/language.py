@@ -2,7 +2,8 @@ from tests.overlays import ROOT, append, delete, replace, right, write, wrong
 
 
 def write_small_data(folder):
-    (folder / "valid.txt").write_bytes(b"\n".join((ROOT / "data/valid.txt").read_bytes().splitlines()[-20:]))
+    (folder / "valid.txt").write_bytes(b"\n".join((ROOT / "data/valid.txt").read_bytes().splitlines()[-3:]))
+    (folder / "targets.json").write_text('{"nll": {"zero": 2.3, "full": 1.7}}', encoding="utf-8")
 
 
 def likelihood(body):

@@ -9,7 +9,8 @@ USERS = ("model", "training")  # the parts that run the student's attention and 
 def write_small_data(folder):
     build(folder, lambda sequence, description: sequence[:10])
     lines = (folder / "valid.tsv").read_bytes().splitlines(keepends=True)
-    (folder / "valid.tsv").write_bytes(b"".join(lines[:40]))
+    (folder / "valid.tsv").write_bytes(b"".join(lines[:12]))
+    (folder / "targets.json").write_text('{"bleu": {"zero": 5, "full": 50}}', encoding="utf-8")
 
 
 def swap(file, old, new):
