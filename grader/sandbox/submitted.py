@@ -64,6 +64,7 @@ def lookup(name: str) -> Any:
     """
     module_name, _, attribute = f"{PACKAGE}.{name}".rpartition(".")
     if module_name not in sys.modules:
+        with_gradients = torch.is_grad_enabled()
         try:
             if PACKAGE not in sys.modules:
                 _import_package()
@@ -75,6 +76,7 @@ def lookup(name: str) -> Any:
             raise (_State.init_error or error) from None
         finally:
             reset()
+            torch.set_grad_enabled(with_gradients)  # a probe under no_grad would else keep every activation
     for home in (module_name, PACKAGE):
         if hasattr(sys.modules.get(home), attribute):
             return getattr(sys.modules[home], attribute)
