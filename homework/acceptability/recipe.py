@@ -98,7 +98,8 @@ class Recipe(Task[SentenceClassifier]):
     def step(self, model: SentenceClassifier, optimizer: Optimizer, batch: Any) -> dict[str, float]:
         tokens, labels = batch
         try:
-            return {"loss": float(train_step(model, optimizer, tokens, labels))}
+            with torch.autocast(self.device.type, enabled=False):  # bfloat16 is too coarse for a probability near 1
+                return {"loss": float(train_step(model, optimizer, tokens, labels))}
         except RuntimeError:
             if model(tokens).isnan().any():  # torch's loss refuses NaN, and the run should end as diverged
                 return {"loss": math.nan}

@@ -53,7 +53,7 @@ def draw(weights: Tensor, columns: list[str], rows: list[str], title: str, path:
     for layer in range(layers):
         for head in range(heads):
             axes = grid[layer, head]
-            image = axes.imshow(weights[layer, head], vmin=0, vmax=1, cmap="Blues", aspect="auto")
+            image = axes.imshow(weights[layer, head].numpy(), vmin=0, vmax=1, cmap="Blues", aspect="auto")
             axes.set_title(f"layer {layer + 1}, head {head + 1}", fontsize=9)
             axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=9, parse_math=False)
             axes.set_yticks(range(len(rows)), rows, fontsize=9, parse_math=False)

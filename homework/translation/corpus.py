@@ -99,7 +99,7 @@ def _read_tabbed(path: Path) -> list[Pair]:
             without_tab.append(number)
     if without_tab:
         problem = f"line {without_tab[0]} of {path} has no tab"
-        if len(without_tab) > len(rows):
+        if len(without_tab) > sum(map(all, rows)):
             raise UserError(f"{problem}: each line must be English<TAB>Spanish")
         print(f"warning: {problem}: skipped {len(without_tab):,} such", file=sys.stderr)
     second, first = (cell.lower() for cell in rows[0]) if rows else ("", "")

@@ -1,12 +1,12 @@
 """A tiny world: each head word is a colour and a thing, and its vector is the sum of theirs."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
 import pytest
 
 from grader.assignments.dictionary.prepare import prepare
-from homework.common.cli import main
 from homework.dictionary.task import DictionaryTask
 
 COLOURS = ("red", "green", "blue", "grey", "pink")
@@ -31,20 +31,5 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capfd):
-    """command(*flags, stdin="") runs python -m homework.dictionary in this process: (status, stdout, stderr)."""
-    monkeypatch.setattr(DictionaryTask, "weights", tmp_path / "weights.th")
-    monkeypatch.setattr("homework.common.loop.plot_curves", lambda *_: None)
-
-    def run(*flags, stdin=""):
-        (tmp_path / "stdin").write_text(stdin, encoding="utf-8")
-        status = 0
-        with (tmp_path / "stdin").open(encoding="utf-8") as source:
-            monkeypatch.setattr("sys.stdin", source)
-            try:
-                main(DictionaryTask, ["--device", "cpu", "--log_dir", str(tmp_path / "log"), *map(str, flags)])
-            except SystemExit as stop:
-                status = stop.code
-        return status, *capfd.readouterr()
-
-    return run
+def command(run_task):
+    return partial(run_task, DictionaryTask)

@@ -152,7 +152,7 @@ def test_an_epoch_holds_each_example_once(examples, batch_tokens):
 
 @pytest.fixture(scope="module")
 def tokenizer():
-    return Tokenizer(Tokenizer.learn([*PAIRS, ("¿Tío ti?", "It Tam tIi")], 60))
+    return Tokenizer(Tokenizer.learn([*PAIRS, ("¿Tío ti?", "It Tam tIi AM")], 60))
 
 
 @settings(max_examples=60, derandomize=True)

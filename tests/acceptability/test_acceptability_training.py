@@ -1,0 +1,93 @@
+"""The models and the command, on a language whose one rule is word order."""
+
+import re
+from functools import partial
+from itertools import product
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from homework.acceptability import RNNEncoder, build_vocabulary, load_model
+from homework.acceptability.bilstm import BiLSTMEncoder
+from homework.acceptability.fakes import Faker
+from homework.acceptability.pretraining import number
+from homework.acceptability.recipe import matthews
+from homework.acceptability.task import AcceptabilityTask
+
+ROWS = [
+    (f"the {noun} {verb} {state} ." if label else f"the {noun} {state} {verb} .", label)
+    for noun, verb, state, label in product(("cat", "dog", "bird"), ("is", "was"), ("here", "very old"), (0, 1))
+]
+SENTENCES = [sentence for sentence, _ in ROWS]
+VOCABULARY = build_vocabulary(SENTENCES)
+
+
+def write_data(folder, rows=ROWS):
+    folder.mkdir()
+    for name in ("train.tsv", "dev.tsv"):
+        (folder / name).write_text("".join(f"{label}\t{sentence}\n" for sentence, label in rows), encoding="utf-8")
+    (folder / "text.txt").write_text("".join(f"{sentence}\n" for sentence, label in rows if label), encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def command(run_task, tmp_path):
+    return partial(run_task, AcceptabilityTask, "--data", write_data(tmp_path / "order"))
+
+
+@pytest.mark.parametrize("kind", [RNNEncoder, BiLSTMEncoder])
+@given(st.lists(st.sampled_from([*SENTENCES, "", "unheard of"]), min_size=1, max_size=5))
+def test_a_score_does_not_depend_on_the_batch(kind, sentences):
+    model = kind(VOCABULARY, 4, 4).eval()
+    torch.testing.assert_close(model.predict(sentences), torch.cat([model.predict([each]) for each in sentences]))
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), min_size=2, max_size=20))
+def test_matthews_is_the_formula(pairs):
+    tp, fp, fn, tn = (pairs.count(cell) for cell in product((True, False), repeat=2))
+    scale = ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5
+    assert matthews(*torch.tensor(pairs).T) == pytest.approx((tp * tn - fp * fn) / scale if scale else 0, abs=1e-9)
+
+
+def test_a_fake_differs_and_points_inside_itself():
+    sentences = number(SENTENCES, VOCABULARY)
+    faker = Faker(sentences, VOCABULARY)
+    for sentence in 20 * sentences:
+        edited, at = faker.fake(sentence)
+        assert edited != sentence and edited[-1] == sentence[-1] and 0 <= at < len(edited)
+
+
+def test_the_default_run_prints_the_handouts_lines(command):
+    status, out, _ = command()
+    assert status == 0
+    assert re.findall(r"^Epoch (\d) Avg Train Loss: 0\.\d+ Valid Loss: 0\.\d+$", out, re.M) == list("12345")
+    assert re.findall(r"^(\w+) Accuracy: \d+\.\d\d%$", out, re.M) == ["Initial", "Final"]
+
+
+@pytest.mark.parametrize(
+    "flags", ["--learning_rate=0.01", "--best --tuning_factor=3 --batch_size=8", "--pretrain --tuning_factor=9"]
+)
+def test_a_run_learns_the_rule(command, flags):
+    assert command(*flags.split(), "--epochs=50", "--pretrain_steps=5", "--hidden_size=32")[0] == 0
+    assert "mcc 1.0000" in command("--evaluate")[1]
+    answers = command("--infer", stdin=f"The cat is here.\n\nThe cat here is.\n{'a' * 2001}\n")[1].splitlines()
+    assert [line.split("\t")[0][:13] for line in answers] == ["grammatical", "", "ungrammatical", "error: longer"]
+
+
+def test_weights_for_another_vocabulary_get_one_line(command, run_task, tmp_path):
+    command("--epochs=1")
+    other = write_data(tmp_path / "other", [(sentence[::-1], label) for sentence, label in ROWS])
+    status, _, error = run_task(AcceptabilityTask, "--evaluate", "--data", other)
+    assert status == 2 and "another vocabulary" in error and error.count("\n") == 1
+
+
+def test_data_with_one_label_gets_one_line(run_task, tmp_path):
+    status, _, error = run_task(AcceptabilityTask, "--data", write_data(tmp_path / "ones", ROWS[1::2]))
+    assert status == 2 and "has the label 0" in error
+
+
+def test_the_shipped_model_knows_agreement_and_order():
+    sentences = ["The children are playing outside.", "The children is playing outside.", "Children the are playing."]
+    assert (load_model().predict(sentences) > 0.5).tolist() == [True, False, False]
