@@ -21,7 +21,7 @@ SHARPNESS = 18  # from cosines to logits
 NEGATIVES = 1536
 COMMON_POWER = 0.4  # a definition is drawn in proportion to its word's count to this power,
 SENSE_POWER = 0.8  # over its place among that word's definitions to this one
-PRIOR = 0.015
+PRIOR = 0.035
 WORD_DROPOUT = 0.1
 # People wrap what they mean in words that a dictionary has little use for.
 OPENINGS = (

@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..common.files import replacing
+from ..common.precision import uses_bfloat16
 from .examples import Example
 
 Encode = Callable[[Sequence[str]], Tensor]
@@ -42,7 +43,8 @@ class Index:
         console = Console(stderr=True)
         title = f"Indexing {len(texts):,} definitions, once"
         starts = track(range(0, len(texts), CHUNK), title, console=console, disable=not console.is_terminal)
-        vectors = [F.normalize(encode(texts[start : start + CHUNK])).half().cpu() for start in starts]
+        with torch.autocast("cpu", enabled=uses_bfloat16("auto", torch.device("cpu"))):  # they are stored rounded too
+            vectors = [F.normalize(encode(texts[start : start + CHUNK]).float()).half().cpu() for start in starts]
         return cls(torch.cat(vectors), *torch.tensor(pairs).T.contiguous())
 
     @classmethod

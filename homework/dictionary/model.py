@@ -110,7 +110,7 @@ class DefinitionModel(nn.Module):
         rows = [self.tokenize(description) for description in descriptions]
         vectors = self.head_vectors.new_zeros(len(rows), self.head_vectors.shape[1])
         if known := [i for i, row in enumerate(rows) if row]:
-            vectors[known] = self(*self.pad([rows[i] for i in known]))
+            vectors[known] = self(*self.pad([rows[i] for i in known])).to(vectors)
         return vectors
 
 

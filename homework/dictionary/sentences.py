@@ -46,7 +46,7 @@ class SentenceEncoder:
         for group in by_length.values():
             for chosen in (group[start : start + BATCH] for start in range(0, len(group), BATCH)):
                 batch = torch.tensor([pieces[i] for i in chosen], device=self.model.device)
-                vectors[chosen] = self.model(input_ids=batch).last_hidden_state.mean(1)
+                vectors[chosen] = self.model(input_ids=batch).last_hidden_state.float().mean(1)
         return vectors
 
 
