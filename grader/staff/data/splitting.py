@@ -60,7 +60,8 @@ def deal(
     if min(len(sides.validation), len(sides.test)) < least:
         raise StaffError(
             f"there is too little to split: {sides.summary('items')}, and each needs {least}. "
-            f"Bring about {2 * least / share:,.0f} or more that are not near-copies of each other"
+            f"Bring about {4 * least / share:,.0f} that are not near-copies of each other. An item is a line of a "
+            f"table, or about {PASSAGE:,} letters of running text"
         )
     return sides
 

@@ -1,0 +1,66 @@
+import json
+import math
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from grader.checking import Ramp
+from grader.staff import StaffError
+from grader.staff.calibrate.baselines import bigram_nll
+from grader.staff.calibrate.command import fit
+from tests.overlays import ROOT
+from tests.setup.samples import unzip
+
+FEW = st.lists(st.integers(0, 1000), min_size=1, max_size=6)
+
+
+@given(FEW, FEW, st.sampled_from([1, -1]), st.sampled_from([1e-4, 0.01, 1, 50]), st.sampled_from([0, 0.03, 0.9]))
+def test_no_baseline_earns_anything_and_every_run_earns_all(baselines, scores, sign, scale, margin):
+    baselines, scores = [sign * scale * n for n in baselines], [sign * scale * (1001 + n) for n in scores]
+    ramp = fit("metric", baselines, scores, Ramp(0, sign), margin)
+    assert [ramp.share(value) for value in baselines] == pytest.approx([0] * len(baselines), abs=1e-9)
+    assert [ramp.share(value) for value in scores] == pytest.approx([1] * len(scores), abs=1e-9)
+
+
+def test_the_room_is_the_margin_or_the_spread():
+    assert fit("nll", [2.5], [1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.625)
+    assert fit("nll", [2.5], [1.0, 1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.75)
+    with pytest.raises(StaffError, match="no better than the trivial baseline"):
+        fit("nll", [2.5], [1.5, 2.6], Ramp(2, 1), 0.03)
+
+
+def test_the_bigram_baseline():
+    assert bigram_nll("abab", ["ab", "bb"]) == pytest.approx(-(math.log(3 / 4) + math.log(1 / 3)) / 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "says"),
+    [("", "there already: add --force"), ("--seeds 0", "above 0"), ("--data course/hidden", "is hidden data")],
+)
+def test_it_refuses_before_it_trains(small_course, staff, options, says):
+    with pytest.raises(StaffError, match=says):
+        staff("calibrate", *options.split())
+    assert not Path("log").exists()
+
+
+@pytest.mark.slow
+def test_new_data_is_calibrated_and_then_handed_out(staff, office):
+    """The reference's own weights know nothing of these classes, so the proof needs those that calibrate trains."""
+    (office / "own").mkdir()
+    for label, ending in (("North", "son"), ("South", "ini"), ("East", "ski")):
+        stems = [f"{first}{vowel}{last}" for first in "BDKM" for vowel in "aeo" for last in "lnr"]
+        (office / "own" / f"{label}.txt").write_text("".join(f"{stem}{ending}\n" for stem in stems), encoding="utf-8")
+    weights = (ROOT / "homework/names/weights.th").read_bytes()
+    assert staff("data", "--from", "own") == 0
+    assert staff("calibrate", "--seconds", 3, "--seeds", 2, "--threads", 1) == 0
+    public, hidden = (
+        json.loads(Path("course", side, "names/targets.json").read_bytes()) for side in ("public", "hidden")
+    )
+    assert public == hidden
+    assert public["accuracy"]["zero"] == pytest.approx(1 / 3, abs=0.01) and 0.5 < public["accuracy"]["full"] < 1
+    assert (ROOT / "homework/names/weights.th").read_bytes() == weights
+    assert staff("handout", "a.zip") == 0
+    sheet = (unzip("a.zip", office / "student") / "docs/assignments/names.md").read_text(encoding="utf-8")
+    assert f"full marks at {public['accuracy']['full']:g}" in sheet
