@@ -59,6 +59,16 @@ def test_both_sides_agree(name, contents, tmp_path):
     assert judge == homework
 
 
+@pytest.mark.parametrize("name", READERS)
+def test_decomposed_accents_read_like_composed_ones(name, tmp_path):
+    results = []
+    for accented in ("é", "e\u0301"):
+        first = {"acceptability": "1\t", "translation": "coffee\t"}.get(name, "")
+        (path := tmp_path / "data.txt").write_bytes(60 * f"{first}Un caf{accented} noir.\n".encode())
+        results.append(READERS[name][0](path))
+    assert results[0] == results[1]
+
+
 @settings(max_examples=4 * settings().max_examples)
 @given(TABLES | st.binary(max_size=20))
 def test_any_vector_file_gives_one_width_or_one_line(tmp_path, contents):

@@ -1,5 +1,6 @@
 """Builds and reads data folders. Here is what an assignment's own readers and builder share."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -17,9 +18,9 @@ class Track(Protocol):
 
 
 def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, without a BOM and with every line ending as a newline."""
+    """The text of a UTF-8 file, without a BOM, with accents composed and every line ending as a newline."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise DataError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

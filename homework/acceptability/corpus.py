@@ -63,7 +63,7 @@ def read_examples(path: Path) -> list[Example]:
     examples: list[Example] = []
     for number, cells in rows.items():
         label, sentence = (cells[at] if at < len(cells) else "" for at in (label_at, sentence_at))
-        is_title = not (header or examples or _LABEL.fullmatch(label) or (label and sentence))
+        is_title = not (header or examples or _LABEL.fullmatch(label) or (sentence and (label or sentence_at > 0)))
         if number <= header or is_title:
             continue
         where = f"{path}, line {number}"
@@ -81,7 +81,7 @@ def read_examples(path: Path) -> list[Example]:
 
 def _read_rows(path: Path) -> dict[int, list[str]]:
     """The cells of each line that holds any, by line number, without double quotes or spare spaces."""
-    text = unicodedata.normalize("NFC", read_text(path))
+    text = read_text(path)
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if re.search(r'[^\s,;"]', line)}
     if not lines:
         raise UserError(f"{path} holds no sentences")

@@ -1,6 +1,7 @@
 """Reading text, and writing files that are never seen half-written."""
 
 import os
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,9 @@ from .errors import UserError
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a UTF-8 file, without a BOM and with every line ending as a newline."""
+    """The text of a UTF-8 file, without a BOM, with accents composed and every line ending as a newline."""
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", Path(path).read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -120,4 +119,4 @@ def _sentence(cell: str) -> str:
         cell = cell.strip('"')
     elif quoted := _QUOTED.fullmatch(cell):
         cell = quoted[1].replace('""', '"')
-    return " ".join(unicodedata.normalize("NFC", cell).split())
+    return " ".join(cell.replace("’", "'").split())

@@ -44,6 +44,7 @@ def test_a_table_as_people_save_it(read, form, tmp_path):
     [
         (CLEAN + "src\tyes\t\tFine.\n", "dev.tsv, line 4: the label must be 0 or 1, not 'yes'"),
         ("src\t2\t\tFine.\n" + CLEAN, "dev.tsv, line 1: the label must be 0 or 1"),
+        ("src\t\t\tFine.\n" + CLEAN, "dev.tsv, line 1: the label must be 0 or 1, not ''"),
         (CLEAN + "src\t1\n", "line 4: this row has 2 columns"),
         (CLEAN + f"src\t1\t\t{'a' * 2001}\n", "line 4: a sentence must have 1 to 2000"),
         ("label\tsentence\n", "a header and no sentences"),

@@ -2,7 +2,6 @@
 
 import csv
 import re
-import unicodedata
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -74,7 +73,7 @@ def read_table(path: Path) -> list[tuple[str, int]]:
 
 
 def _rows(path: Path) -> list[Row]:
-    numbered = enumerate(unicodedata.normalize("NFC", read_text(path)).split("\n"), 1)
+    numbered = enumerate(read_text(path).split("\n"), 1)
     lines = [(number, line) for number, line in numbered if re.sub(r'[\s,;"]', "", line)]
     if not lines:
         raise DataError(f"{path} holds no sentences")
@@ -113,4 +112,4 @@ def _layout(path: Path, rows: list[Row]) -> tuple[int, tuple[int, int]]:
 
 def _looks_like_data(cells: list[str], label: int, sentence: int) -> bool:
     padded = [*cells, "", "", ""]
-    return bool(_is_label(padded[label]) or (padded[label] and padded[sentence]))
+    return bool(_is_label(padded[label]) or (padded[sentence] and (padded[label] or sentence > 0)))

@@ -1,7 +1,6 @@
 """The validation pairs, read and split by the judge itself: a submission's corpus.py is not trusted."""
 
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -107,7 +106,7 @@ def _accented(rows: list[list[str]], column: int) -> int:
 
 
 def _tidy(cell: str) -> str:
-    cell = " ".join(unicodedata.normalize("NFC", cell).split())
+    cell = " ".join(cell.replace("’", "'").split())
     if cell.count('"') == 1:
         return cell.strip('" ')
     is_quoted = cell.startswith('"') and cell.endswith('"') and '"' not in cell[1:-1].replace('""', "")
