@@ -29,8 +29,11 @@ class Mix(NamedTuple):
     common: float  # the log of the word's count
 
 
-ALONE = Mix(word=(1,), definition=(1,), sense=0.03, common=0.02)
-WITH_SENTENCES = Mix(word=(1, 1), definition=(1, 1), sense=0.03, common=0.02)
+# Chosen on benchmarks/dictionary.tok.
+ALONE = Mix(word=(1,), definition=(1,), sense=0.03, common=0.016)
+WITH_SENTENCES = Mix(word=(1, 1), definition=(0.4, 1), sense=0.012, common=0.05)
+# A description that all but repeats a definition means that word, even if the word's own vector is a poor one.
+CLOSE, CLOSE_BONUS = 0.85, 2
 
 
 class IndexRanker(Ranker):
@@ -73,7 +76,8 @@ class IndexRanker(Ranker):
         queries = [F.normalize(encode(texts)).cpu() for encode in self.encoders]
         by_pair = -self.mix.sense * self.lateness
         for weight, index, query in zip(self.mix.definition, self.indexes, queries, strict=True):
-            by_pair = index.cosines(query).mul_(weight).add_(by_pair)  # (n, pairs)
+            cosines = index.cosines(query)  # (n, pairs)
+            by_pair = cosines.add_((cosines - CLOSE).relu_(), alpha=CLOSE_BONUS).mul_(weight).add_(by_pair)
         by_word = by_pair.new_zeros(len(texts), len(self.rows))
         by_word.scatter_reduce_(1, self.indexes[0].heads.expand_as(by_pair), by_pair, "amax")
         blend = torch.stack([weight * query for weight, query in zip(self.mix.word, queries, strict=True)]).sum(0)
