@@ -15,6 +15,8 @@ def describe(error: BaseException, stage: Path) -> dict[str, str]:
     if isinstance(error, SyntaxError) and error.filename:
         place = (error.filename, error.lineno)
     kind, message = _explain(error)
+    if "there are no weights" in message:  # no line of code is to blame
+        place = None
     # torch raises it too, as for an operation on the wrong type of tensor.
     if isinstance(error, NotImplementedError) and frames and "NotImplementedError" in (frames[-1].line or ""):
         text = " ".join(str(error).split())

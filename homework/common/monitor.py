@@ -1,6 +1,7 @@
 """What a run shows as it goes: a progress bar, TensorBoard curves, and the same curves as CSV."""
 
 import csv
+import sys
 import time
 from collections import defaultdict
 from pathlib import Path
@@ -14,6 +15,7 @@ from .task import Clock
 
 SECONDS_PER_POINT = 0.25
 FEWEST_POINTS = 50
+SECONDS_PER_LINE = 30
 
 
 class Monitor:
@@ -30,6 +32,7 @@ class Monitor:
             self._rows.writerow(["step", "seconds", "name", "value"])
         self._pending: dict[str, list[float]] = defaultdict(list)
         self._next_time = self._next_progress = 0.0
+        self._next_line = clock.elapsed + SECONDS_PER_LINE
         console = Console(stderr=True)
         columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
         self._progress = Progress(
@@ -69,6 +72,9 @@ class Monitor:
         if means:
             status = f"step {self.clock.step}  loss {means['loss']:.4f}"
             self._progress.update(self._bar, completed=self.clock.progress, description=status, refresh=True)
+            if self._progress.disable and self.clock.elapsed >= self._next_line:  # a log file shows no bar
+                print(f"{self.clock.progress:.0%}  {status}", file=sys.stderr)
+                self._next_line = self.clock.elapsed + SECONDS_PER_LINE
 
     def scalars(self, group: str, values: dict[str, float]) -> None:
         for name, value in values.items():
