@@ -26,6 +26,7 @@ class CharRNN:
 
         Returns the criterion's mean over all the characters, from before the step. The step follows
         the gradient of that mean, or of its sum over the L positions, back through the whole chunk.
+        You may clip the gradient's norm.
         """
         # BEGIN SOLUTION
         assert self.decoder_optimizer is not None, "training needs an optimizer"
