@@ -16,6 +16,8 @@ from pathlib import Path
 
 import psutil
 
+from grader import assignments
+
 BASELINE_ZIPS = 4
 COPIES_EVERY = 50  # one student in so many hands in most of another's code
 CHEAPEST = '[language]\ngiven = ["sample_random", "beam_search", "tcn", "training"]\n'
@@ -97,9 +99,11 @@ def functions(seed: int) -> list[str]:
     return ["def f(x, y):\n" + "".join(f"    x = {expression(rng, 2)}\n" for _ in range(9)) for rng in sources]
 
 
-def scale(folder: Path, students: int) -> None:
+def scale(folder: Path, students: int, waive: bool) -> None:
     """Only the cheapest part is graded, so that whatever grows faster than the class has nowhere to hide."""
     (folder / "course.toml").write_text(CHEAPEST, encoding="utf-8")
+    checks = assignments.load("language").parts[0].checks if waive else []
+    options = ["--settings", folder / "course.toml", *(f"--waive=log_likelihood.{check.name}" for check in checks)]
     print("| Students | CPU seconds a student | Again, with nothing to grade | The run's own MB | All processes' MB "
           "| Planted copies found | Other pairs |\n|---|---|---|---|---|---|---|")  # fmt: skip
     for count in (students // 10, students):
@@ -112,24 +116,28 @@ def scale(folder: Path, students: int) -> None:
             with zipfile.ZipFile(home / f"zips/s{student}.zip", "w") as archive:
                 for name, text in files.items():
                     archive.writestr(f"homework/{name}", text)
-        first, again = (batch(home, "--settings", folder / "course.toml") for _ in range(2))
+        first, again = (batch(home, *options) for _ in range(2))
         if [row["total"] for row in rows(home / "out/grades.csv")] != ["10"] * count:
             raise SystemExit("every student should have full marks")
         found = {frozenset((row["student"], row["other"])) for row in rows(home / "out/similar.csv")}
         copies = {frozenset(f"s{student}" for student in pair) for pair in planted.items()}
-        own = max(first.own_megabytes, again.own_megabytes)
-        print(f"| {count:,} | {first.cpu / count:.3f} | {again.cpu / count:.4f} | {own:.0f} | {first.all_megabytes:.0f} "
-              f"| {len(found & copies)} of {len(copies)} | {len(found - copies)} |", flush=True)  # fmt: skip
+        cpu = f"{first.cpu / count:.3f} | {again.cpu / count:.4f}"
+        memory = f"{max(first.own_megabytes, again.own_megabytes):.0f} | {first.all_megabytes:.0f}"
+        pairs = f"{len(found & copies)} of {len(copies)} | {len(found - copies)}"
+        print(f"| {count:,} | {cpu} | {memory} | {pairs} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=("throughput", "scale"))
-    parser.add_argument("--students", type=int, help="else 60 for throughput; 2,000, and a tenth of that, for scale")
+    parser.add_argument("--students", type=int, help="else 50 for throughput; 2,000, and a tenth of that, for scale")
+    parser.add_argument("--waive", action="store_true", help="for scale: waive every check, so that no code is run")
     args = parser.parse_args()
-    run, students = (throughput, 60) if args.what == "throughput" else (scale, 2000)
     with tempfile.TemporaryDirectory() as temporary:
-        run(Path(temporary), args.students or students)
+        if args.what == "throughput":
+            throughput(Path(temporary), args.students or 50)
+        else:
+            scale(Path(temporary), args.students or 2000, args.waive)
 
 
 if __name__ == "__main__":

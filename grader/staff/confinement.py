@@ -20,6 +20,7 @@ def protections(launcher: Launcher, settings: Settings) -> list[str]:
     """Those that a child really gets here. Raises SandboxError if none can start."""
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         folder = Path(temporary).resolve()
+        folder.chmod(0o711)  # a child that runs as another user passes through it
         stage = Stage(folder, folder, *library_access((), ()), settings)
         policy = partial(stage.policy, limits=Limits(), with_submission=False)
         with closing(Connection(launcher, ["grader.sandbox.submitted"], policy, Budget(Limits()), folder)) as child:

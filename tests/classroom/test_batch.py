@@ -162,7 +162,8 @@ def test_marks_overrides_and_lateness(batch, tmp_path):
     options = [write_download(tmp_path / "d.zip", layout("blackboard", students))]
     options += ["--settings", tmp_path / "course.toml", "--due", "2027-01-10", "--late-per-day", "10%"]
     options += ["--extensions", tmp_path / "more.csv"]
-    assert batch(*options).status == 3 and set(column(batch, "total").values()) == {""}
+    run = batch(*options)
+    assert run.status == 3 and "marks them: 3" in run.said and set(column(batch, "total").values()) == {""}
     assert b"longer context" in (batch.out / read_rows(batch.out / "marks.csv")["01"]["answers"]).read_bytes()
 
     answers = "language.answers (out of 10)"

@@ -122,6 +122,13 @@ def test_messages_are_text_and_never_the_hidden_data(autograde):
     assert "zebra" in HIDDEN_TEXT and "zebra" not in json.dumps(autograde("tells the data"))
 
 
+def test_a_model_is_scored_without_keeping_its_activations(grade, course, tmp_path):
+    """They would not fit in the container."""
+    strict = "\nplain = TCN.predict_all\nTCN.predict_all = lambda *a: None if torch.is_grad_enabled() else plain(*a)\n"
+    (tmp_path / "a.zip").write_bytes(zipped(package(models=strict)))
+    assert grade(tmp_path / "a.zip", keyword="validation_nll", data=course / "hidden").score == 40
+
+
 def test_a_broken_zip_is_explained(autograde):
     results = autograde("a RAR")
     assert "is a RAR archive" in results["output"] and not results["extra_data"]["incomplete"]
@@ -193,7 +200,7 @@ def test_in_the_layout_a_broken_zip_is_explained(image):
 
 @pytest.mark.slow
 def test_in_the_layout_a_greedy_part_is_stopped_within_the_memory(image):
-    greedy = package("import torch; kept = [torch.ones(500_000) for _ in range(10**6)]")
+    greedy = package("import time, torch; kept = [time.sleep(0.01) or torch.ones(500_000) for _ in range(10**6)]")
     results = finish(image, start(image, zipped(greedy)))
     assert any("memory limit" in test["output"] for test in results["tests"])
 

@@ -143,7 +143,7 @@ def _sum_up(published: Published, count: int, out: Path) -> None:
     print(f"{len(published.grades):,} students: {', '.join(f'{n:,} {status}' for status, n in statuses.most_common())}")
     print(f"Zips that this run had to grade: {count:,}")
     for status in ("incomplete", "unusable", "missing"):
-        lines = [f"{grade.label}: {grade.problem}" for grade in published.grades if grade.status == status]
+        lines = [f"{g.label}: {g.problem}" for g in published.grades if g.status == status and g.needs_attention]
         _list(f"{status.capitalize()}, with no grade", lines, "grades.csv")
     changes = [
         f"{label(c.name, c.id)}: {c.before or 'none'} to {c.after or 'none'} ({c.why})" for c in published.changes

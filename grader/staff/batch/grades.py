@@ -12,6 +12,7 @@ from ..platforms import Submission
 from .store import Record
 
 Status = Literal["graded", "incomplete", "unusable", "missing", "excused"]
+UNMARKED = "not marked yet"
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,11 @@ class Grade:
     @property
     def label(self) -> str:
         return label(self.name, self.id)
+
+    @property
+    def needs_attention(self) -> bool:
+        """Whether it lacks more than its marks. Those who lack only that are many, and would bury the rest."""
+        return bool(self.problem) and not self.problem.startswith(UNMARKED)
 
     @property
     def remarks(self) -> str:
@@ -123,4 +129,4 @@ def _standing(submission: Submission, record: Record, report: Report | None, unm
         return "incomplete", record.fault or "not graded yet"
     if error := next((check for check in report.checks if check.status == "error"), None):
         return "incomplete", f'"{error.title}" could not be run: {error.message}'
-    return ("incomplete", f"not marked yet: {', '.join(unmarked)}") if unmarked else ("graded", "")
+    return ("incomplete", f"{UNMARKED}: {', '.join(unmarked)}") if unmarked else ("graded", "")

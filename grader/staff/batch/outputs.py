@@ -13,6 +13,7 @@ from ...files import write_json, write_whole
 from ...report.html import templates
 from ...results import FORMAT, Report
 from ...submission.layout import MAX_ZIP_BYTES
+from ..gradebook.late import Lateness
 from ..gradebook.marks import Marks
 from ..gradebook.sheet import write_sheet
 from ..platforms import Download, Submission
@@ -125,7 +126,7 @@ def write_reupload(path: Path, grades: Sequence[Grade], out: Path) -> None:
     partial.replace(path)
 
 
-def basis(grade: Grade, record: Record, rubric: Rubric, waived: Sequence[str]) -> dict[str, Any]:
+def basis(grade: Grade, record: Record, rubric: Rubric, waived: Sequence[str], late: Lateness) -> dict[str, Any]:
     """A grade, and each thing that could make the next run's differ."""
     graded = [record.graded[each.name] for each in rubric.assignments if each.name in record.graded]
     return {
@@ -137,7 +138,7 @@ def basis(grade: Grade, record: Record, rubric: Rubric, waived: Sequence[str]) -
         "waivers": sorted(waived),
         "marks": [grade.parts.get(part) for part in rubric.manual],
         "an override": [grade.total] if grade.override else [],
-        "lateness": [grade.late, grade.deduction and round(grade.deduction / sum(grade.parts.values()), 2)],
+        "lateness": late.share,
     }
 
 

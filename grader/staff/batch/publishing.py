@@ -55,13 +55,14 @@ def publish(cohort: Cohort, plan: Plan, store: Store) -> Published:
         marks, report = cohort.marks.by_student.get(submission.id, Marks()), report_of(record, rubric)
         listed = roster.gradebook_ids.get(submission.id)
         excused = bool(cohort.gradebook and listed and cohort.gradebook.is_excused(listed))
-        grades.append(grade := settle(submission, key, record, rubric, marks, cohort.late.of(submission), excused))
+        lateness = cohort.late.of(submission)
+        grades.append(grade := settle(submission, key, record, rubric, marks, lateness, excused))
         if cohort.gradebook and not listed:
             grade.notes.append("not in the gradebook")
         outputs.write_student(out, submission, grade, record, report, rubric, marks)
         if report:
             summary.add(grade, report, record, plan.validation is not None)
-        bases[grade.id] = outputs.basis(grade, record, rubric, plan.settings.waived)
+        bases[grade.id] = outputs.basis(grade, record, rubric, plan.settings.waived, lateness)
         prefilled.append((grade.id, grade.name, _answers(store, key) if report else "", tag(record)))
     outputs.remove_strays(out, roster.students)
     outputs.write_grades(out / "grades.csv", grades, rubric)
@@ -109,6 +110,8 @@ def _leads(cohort: Cohort, grades: list[Grade], store: Store) -> Leads:
 
 
 def _warnings(cohort: Cohort, grades: list[Grade], plan: Plan) -> Iterator[str]:
+    if count := sum(bool(grade.problem) and not grade.needs_attention for grade in grades):
+        yield f"Incomplete until a person marks them: {count}. Fill in marks.csv, and run this again."
     yield from (*cohort.late.strangers, *cohort.marks.strangers)
     if count := len(cohort.download.unassigned):
         yield f"Files that belong to no student: {count}, such as {cohort.download.unassigned[0].name}. See files.csv."
