@@ -23,7 +23,7 @@ from .common.console import INTERRUPTED, command
 from .common.errors import UserError
 from .common.flags import Parser, within
 from .common.sweep_grid import expand
-from .common.sweep_report import PICTURE, SPREADSHEET, TABLE, printable, write_report
+from .common.sweep_report import PICTURE, SPREADSHEET, TABLE, format_number, printable, write_report
 from .common.sweep_runs import OUTPUT, Sweep
 from .common.task import Task
 
@@ -58,7 +58,7 @@ def make_parser() -> Parser:
     add = parser.add_argument
     add("assignment", choices=task_modules())
     add("--seeds", "--seed", type=seeds, nargs="+", default=[[0]], metavar="N", help="for each setting (default: 0)")
-    add("--show_sample", action="store_true", help="put what each model writes or says in the table")
+    add("--show_sample", action="store_true", help="show what each model writes or says, below the table")
     add("--log_dir", type=Path, default=Path("log"), metavar="DIR", help="where runs are kept (default: log)")
     add("--sweep_name", metavar="NAME", help="for its folder; values and seeds can be added to a named sweep later")
     return parser
@@ -88,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 def run_all(sweep: Sweep, show_sample: bool) -> int:
     """Bring every run to an end, and return the command's exit status."""
     done = {run for run in sweep.runs if sweep.collect(run)}
+    say(f"{len(sweep.runs) - len(done)} of {len(sweep.runs)} runs to train, in {sweep.folder}")
     try:
         for number, run in enumerate(sweep.runs, 1):
             outcome = sweep.outcome(run)
@@ -103,7 +104,7 @@ def run_all(sweep: Sweep, show_sample: bool) -> int:
                 outcome.status, outcome.error = "failed", f"{type(error).__name__}: {error}".splitlines()[0]
             metric = sweep.task_class.metric
             if outcome.status == "finished":
-                news = f"{metric} {outcome.metrics[metric]:.4f} in {outcome.seconds:.1f} s"
+                news = f"{metric} {format_number(outcome.metrics[metric])} in {outcome.seconds:.1f} s"
             elif outcome.status == "diverged":
                 news = f"diverged at step {outcome.steps}"
             else:

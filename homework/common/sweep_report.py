@@ -4,6 +4,7 @@ import csv
 import math
 import statistics
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,7 +15,6 @@ from .plots import Curves, plot_curves
 from .sweep_grid import Setting
 
 TABLE, SPREADSHEET, PICTURE = "table.md", "results.csv", "curves.png"
-SAMPLE_WIDTH = 120  # characters in the table; the CSV has them all
 MAX_LINES = 30  # in a panel: no more can be told apart
 
 
@@ -48,11 +48,11 @@ class Row:
 
 
 def write_report(rows: list[Row], metric: str, higher_is_better: bool, folder: Path) -> str:
-    """Write the three files into `folder`, and return the table."""
+    """Write the three files into `folder`, and return the table with any samples below it."""
     sign = -1 if higher_is_better else 1
     sound = [row for row in rows if len(row.finished) == len(row.outcomes)]
     ranked = sorted(sound, key=lambda row: sign * statistics.fmean(row.values(metric)))
-    table = _table(rows, ranked[0] if ranked else None)
+    table = "\n\n".join([_table(rows, ranked[0] if len(ranked) > 1 else None), *_samples(rows)])
     with replacing(folder / TABLE) as partial:
         partial.write_text(table + "\n", encoding="utf-8")
     _write_spreadsheet(rows, folder / SPREADSHEET)
@@ -61,7 +61,8 @@ def write_report(rows: list[Row], metric: str, higher_is_better: bool, folder: P
     if lines:
         seeds = len(rows[0].outcomes)
         title = folder.parent.name + (f", mean of {seeds} seeds" if seeds > 1 else "")
-        plot_curves(lines, folder / PICTURE, title + (f", best {len(drawn)} settings" if drawn is not rows else ""))
+        title += f", best {len(drawn)} settings" if drawn is not rows else ""
+        plot_curves(_with_a_shape(lines), folder / PICTURE, title)
     return table
 
 
@@ -72,8 +73,7 @@ def _metric_names(rows: list[Row]) -> list[str]:
 def _table(rows: list[Row], best: Row | None) -> str:
     """Markdown, padded so that it reads in a terminal too."""
     metrics = _metric_names(rows)
-    sampled = any(outcome.sample for row in rows for outcome in row.outcomes)
-    cells = [[*rows[0].setting.values, *metrics, "steps", "seconds", "note", *["sample"] * sampled]]
+    cells = [[*rows[0].setting.values, *metrics, "steps", "seconds", "note"]]
     for row in rows:
         line = [*row.setting.values.values(), *(_mean_and_spread(row.values(name)) for name in metrics)]
         if trained := row.finished or [outcome for outcome in row.outcomes if outcome.steps]:
@@ -82,13 +82,18 @@ def _table(rows: list[Row], best: Row | None) -> str:
         else:
             line += ["", ""]
         line.append("best" if row is best else _trouble(row))
-        if sampled:
-            text = " ".join(row.finished[0].sample.split())[:SAMPLE_WIDTH] if row.finished else ""
-            line.append("`" + text.replace("`", "'") + "`" if text else "")  # as code, Markdown shows it as it is
         cells.append([printable(cell).replace("|", "\\|") for cell in line])
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells)
+
+
+def _samples(rows: list[Row]) -> Iterator[str]:
+    """Each setting's name, and its first seed's sample. Both are code, which Markdown shows as it is."""
+    for row in rows:
+        if row.finished and row.finished[0].sample.strip():
+            yield "`" + printable(row.setting.label).replace("`", "'") + "`"
+            yield "\n".join(f"    {printable(line)}".rstrip() for line in row.finished[0].sample.strip().splitlines())
 
 
 def printable(text: str) -> str:
@@ -100,11 +105,13 @@ def _mean_and_spread(values: list[float]) -> str:
     if not values:
         return ""
     if len(values) == 1 or not all(map(math.isfinite, values)):
-        return _number(sum(values) / len(values))
-    return f"{_number(statistics.fmean(values))} ± {_number(statistics.stdev(values))}"
+        return format_number(sum(values) / len(values))
+    return f"{format_number(statistics.fmean(values))} ± {format_number(statistics.stdev(values))}"
 
 
-def _number(value: float) -> str:
+def format_number(value: float) -> str:
+    if 1000 <= abs(value) < 1e7:  # such as a rank, which would get an exponent
+        return f"{value:.0f}"
     return f"{value:.4f}" if abs(value) < 10 else f"{value:.4g}"
 
 
@@ -140,6 +147,15 @@ def _inert(text: str) -> str:
     return text
 
 
+def _with_a_shape(lines: dict[str, Curves]) -> dict[str, Curves]:
+    """Without what short runs measure only before and after: a straight line would pass for its course."""
+    shaped = {name for curves in lines.values() for name, curve in curves.items() if len(curve) > 2}
+    return {
+        label: {name: curves[name] for name in curves if name in shaped or not shaped}
+        for label, curves in lines.items()
+    }
+
+
 def _mean_curves(outcomes: list[Outcome]) -> Curves:
     """Each curve's mean over the runs that have it, at any of their steps that all of them reached."""
     mean: Curves = {}
@@ -147,6 +163,6 @@ def _mean_curves(outcomes: list[Outcome]) -> Curves:
         curves = [outcome.curves[name] for outcome in outcomes if name in outcome.curves]
         end = min(map(max, curves))
         steps = sorted({step for curve in curves for step in curve if step <= end})
-        values = [np.interp(steps, *zip(*sorted(curve.items()), strict=True)) for curve in curves]
+        values = [np.interp(steps, sorted(curve), [curve[step] for step in sorted(curve)]) for curve in curves]
         mean[name] = dict(zip(steps, np.mean(values, axis=0).tolist(), strict=True))
     return mean

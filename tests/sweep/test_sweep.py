@@ -187,7 +187,8 @@ def test_a_run_that_fails_costs_no_other_and_is_tried_again(run, tmp_path, monke
 
 def test_bad_data_ends_the_sweep_with_one_line(run, tmp_path):
     (tmp_path / "goal.txt").write_text("", encoding="utf-8")
-    assert run("--steps 1 2") == (2, "", "error: goal.txt is empty\n")
+    status, table, progress = run("--steps 1 2")
+    assert (status, table, progress.splitlines()[1:]) == (2, "", ["error: goal.txt is empty"])
 
 
 def test_two_sweeps_never_share_a_folder(run, tmp_path):
@@ -227,9 +228,10 @@ def test_bad_flags_are_refused_before_any_run(run, tmp_path, line, cause):
 def test_samples_stay_text_in_the_terminal_the_spreadsheet_and_the_legend(run, tmp_path):
     texts = ["=1+1", "a|b\x1b[2J\nc", "$\\x{$", "A/b", "a/B"]
     status, table, _ = run("--steps 1 --show_sample --say", *texts, draw=True)
-    assert (status, table.count("\n")) == (0, 7)
+    assert (status, table.index("\n\n")) == (0, table.rindex("|\n") + 1)
     assert "\x1b" not in table
-    assert "`a\\|b [2J c`" in table
+    assert "| a\\|b [2J c |" in table
+    assert "`say=a|b [2J c`\n\n    a|b [2J\n    c\n" in table
     assert [row["sample"] for row in results(tmp_path)] == ["'=1+1", *texts[1:]]
     (manifest,) = tmp_path.glob("log/bowl/*/sweep.json")
     folders = json.loads(manifest.read_text(encoding="utf-8"))
@@ -268,6 +270,16 @@ def test_a_grid_holds_each_combination_once(steps, rates, separator):
 def test_curves_are_averaged_over_seeds_that_logged_at_different_steps():
     outcomes = [sweep_report.Outcome(0, curves={"loss": curve}) for curve in ({0: 0, 4: 4}, {0: 2, 2: 2, 6: 2})]
     assert sweep_report._mean_curves(outcomes) == {"loss": {0: 1, 2: 2, 4: 3}}
+
+
+def test_a_curve_of_two_points_is_drawn_only_if_there_is_no_other():
+    ends, course = {0: 9, 2: 1}, {0: 9, 1: 2, 2: 1}
+    assert sweep_report._with_a_shape({"a": {"valid": ends, "train": course}}) == {"a": {"train": course}}
+    assert sweep_report._with_a_shape({"a": {"valid": ends}}) == {"a": {"valid": ends}}
+
+
+def test_large_ranks_are_written_out():
+    assert [sweep_report.format_number(value) for value in (0.5, 31.5, 18994.0)] == ["0.5000", "31.5", "18994"]
 
 
 def test_every_assignment_here_is_found():
