@@ -1,0 +1,86 @@
+"""An RNN that reads a sentence and gives the probability that it is grammatical."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..common import checkpoint
+from ..common.errors import UserError
+from .data import PADDING, Vocabulary, encode
+
+WEIGHTS = Path(__file__).with_name("weights.th")
+CHARACTERS_PER_BATCH = 20_000  # in predict: a batch's size times its longest sentence
+
+
+class SentenceClassifier(nn.Module):
+    """A model from tokens (B, L) to probabilities (B,), which carries its vocabulary."""
+
+    def __init__(self, vocabulary: Vocabulary, **settings: Any) -> None:
+        super().__init__()
+        self.vocabulary = vocabulary
+        self.config: dict[str, Any] = {"vocabulary": dict(vocabulary), **settings}  # load_model() builds from this
+
+    @torch.no_grad()
+    def predict(self, sentences: Sequence[str]) -> Tensor:
+        """The probability that each sentence is grammatical: (len(sentences),), on the CPU."""
+        device = next(self.parameters()).device
+        probabilities = torch.empty(len(sentences))
+        # Sentences of like length share a batch, so that little of it is padding.
+        order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index]))
+        start = 0
+        while start < len(order):
+            batch = order[start : start + 1 + CHARACTERS_PER_BATCH // (1 + len(sentences[order[start]]))]
+            tokens = encode([sentences[index] for index in batch], self.vocabulary)
+            probabilities[batch] = self(tokens.to(device)).flatten().cpu()
+            start += len(batch)
+        return probabilities
+
+
+class RNNEncoder(SentenceClassifier):
+    """Embeddings, a recurrent network, and one output for the whole sentence."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, embedding_size: int = 100, hidden_size: int = 50, num_layers: int = 2
+    ) -> None:
+        """Build an nn.Embedding with a row for each entry of `vocabulary`, an nn.RNN, and the output layer.
+
+        The RNN reads in one direction, with ReLU and batch_first=True. Default initialisations will do.
+        """
+        super().__init__(vocabulary, embedding_size=embedding_size, hidden_size=hidden_size, num_layers=num_layers)
+        self.embedding = nn.Embedding(len(vocabulary), embedding_size, padding_idx=PADDING)
+        self.rnn = nn.RNN(embedding_size, hidden_size, num_layers, nonlinearity="relu", batch_first=True)
+        self.output = nn.Linear(hidden_size, 1)
+
+    def init_hidden(self, batch_size: int) -> Tensor:
+        """The RNN's state before the first word: zeros, (num_layers, batch_size, hidden_size)."""
+        return next(self.parameters()).new_zeros(self.config["num_layers"], batch_size, self.config["hidden_size"])
+
+    def forward(self, tokens: Tensor, hidden: Tensor | None = None) -> Tensor:
+        """Tokens (B, L) to the probability that each row is grammatical, (B,).
+
+        A row is one or more words, and then any amount of PADDING, which must not change its result.
+        The RNN reads the words' embeddings, starting from `hidden`, or from `init_hidden` if that is
+        None. Map what its top layer makes of the whole sentence to one score, and apply a sigmoid.
+        """
+        if hidden is None:
+            hidden = self.init_hidden(len(tokens))
+        lengths = (tokens != PADDING).sum(dim=1).cpu()
+        packed = nn.utils.rnn.pack_padded_sequence(
+            self.embedding(tokens), lengths, batch_first=True, enforce_sorted=False
+        )
+        _, final = self.rnn(packed, hidden)
+        return torch.sigmoid(self.output(final[-1])).squeeze(1)
+
+
+def load_model(path: Path = WEIGHTS) -> SentenceClassifier:
+    """The graded weights, or those at `path`, on the CPU and in eval mode."""
+
+    def build(vocabulary: Vocabulary | None = None, **settings: Any) -> SentenceClassifier:
+        if not isinstance(vocabulary, dict):
+            raise UserError(f"{path} holds no vocabulary, so it is not a model of this assignment: train it again")
+        return RNNEncoder(vocabulary, **settings)
+
+    return checkpoint.load(path, build)

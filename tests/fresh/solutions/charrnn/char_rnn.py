@@ -1,0 +1,55 @@
+"""Teach a decoder from chunks of text, and draw new text from it."""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from .decoder import Decoder, char_tensor
+
+
+@dataclass
+class CharRNN:
+    """Both methods use only the decoder's `vocab`, `init_hidden` and `forward`, so any decoder will do."""
+
+    decoder: Decoder
+    decoder_optimizer: Optimizer | None = None  # only `train` needs one
+    criterion: nn.Module = field(default_factory=nn.CrossEntropyLoss)
+    device: torch.device | str = "cpu"  # where the decoder is
+
+    def train(self, inp: Tensor, target: Tensor) -> float:
+        """Take one step of the optimizer on a chunk, from a fresh hidden state.
+
+        `inp` holds the chunk's characters and `target` the character after each, on the decoder's
+        device. Both are (L,) for one chunk, or (L, B) for B chunks side by side.
+
+        Returns the criterion's mean over all the characters, from before the step. The step follows
+        the gradient of that mean, or of its sum over the L positions, back through the whole chunk.
+        """
+        self.decoder.train()
+        self.decoder_optimizer.zero_grad()
+        hidden = self.decoder.init_hidden(inp.size(1) if inp.dim() == 2 else 1)
+        logits, _ = self.decoder(inp, hidden)
+        loss = self.criterion(logits, target.flatten())
+        loss.backward()
+        nn.utils.clip_grad_norm_(self.decoder.parameters(), 1.0)
+        self.decoder_optimizer.step()
+        return loss.item()
+
+    def evaluate(self, prime_str: str = "A", predict_len: int = 100, temperature: float = 0.8) -> str:
+        """`prime_str`, followed by `predict_len` characters drawn one after another from the decoder.
+
+        From a fresh hidden state, the decoder reads the prime, which is not empty, and then each
+        character as it is drawn. A draw follows softmax(logits / temperature), with temperature > 0.
+        """
+        self.decoder.eval()
+        vocab = self.decoder.vocab
+        text, hidden = prime_str, self.decoder.init_hidden()
+        inp = char_tensor(prime_str, vocab).to(self.device)
+        with torch.no_grad():
+            for _ in range(predict_len):
+                logits, hidden = self.decoder(inp, hidden)
+                inp = torch.multinomial(torch.softmax(logits[-1] / temperature, dim=0), 1)
+                text += vocab[inp.item()]
+        return text

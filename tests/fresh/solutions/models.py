@@ -1,0 +1,124 @@
+"""Language models over 28 characters: two baselines, and a temporal convolutional network."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from .common import checkpoint
+from .utils import indices, one_hot, vocab
+
+WEIGHTS = Path(__file__).with_name("tcn.th")
+
+
+class LanguageModel:
+    """A distribution over the next character, given those before it. Subclasses write `predict_all`."""
+
+    @abstractmethod
+    def predict_all(self, some_text: str) -> Tensor:
+        """Log-probabilities (28, len(some_text) + 1). Column i is for the character after some_text[:i]."""
+        raise NotImplementedError(f"{type(self).__name__}.predict_all is not written yet")
+
+    def predict_next(self, some_text: str) -> Tensor:
+        """Log-probabilities (28,) for the character after `some_text`, which may be empty."""
+        return self.predict_all(some_text)[:, -1]
+
+    def start(self) -> tuple[Tensor, Any]:
+        """Begin decoding with one empty hypothesis: its next log-probabilities (1, 28), and a state for `step`."""
+        return self.predict_next("")[None], [""]
+
+    def step(self, state: Any, parents: list[int], characters: list[int]) -> tuple[Tensor, Any]:
+        """Make hypothesis i by adding vocab[characters[i]] to the state's hypothesis parents[i].
+
+        Returns the next log-probabilities (len(parents), 28), and the state of the new hypotheses.
+        """
+        texts = [state[parent] + vocab[character] for parent, character in zip(parents, characters, strict=True)]
+        return torch.stack([self.predict_next(text) for text in texts]), texts
+
+
+class Bigram(LanguageModel):
+    """Looks at the previous character only. Its table is counted from the built-in training text."""
+
+    first: Tensor  # (28,)
+    transition: Tensor  # (28, 28), with a row for each previous character
+
+    def __init__(self) -> None:
+        self.first, self.transition = torch.load(Path(__file__).with_name("bigram.th"), weights_only=True)
+
+    def predict_all(self, some_text: str) -> Tensor:
+        return torch.cat([self.first[None], self.transition[indices(some_text)]]).T
+
+
+class AdjacentLanguageModel(Bigram):
+    """Favours the characters that lie near the previous one in the alphabet."""
+
+    def __init__(self) -> None:
+        place = torch.arange(len(vocab), dtype=torch.float32)
+        self.first = torch.zeros(len(vocab)).log_softmax(0)
+        self.transition = (-0.5 * (place[:, None] - place).abs()).log_softmax(1)
+
+
+class TCN(nn.Module, LanguageModel):
+    """A temporal convolutional network: dilated causal blocks, then a window of 1 that scores each character."""
+
+    class CausalConv1dBlock(nn.Module):
+        """A causal convolution and a nonlinearity. A residual connection helps."""
+
+        def __init__(self, in_channels: int, out_channels: int, kernel_size: int, dilation: int) -> None:
+            """The output at time t sees `kernel_size` inputs: at t, t - dilation, t - 2 dilation, ..."""
+            super().__init__()
+            self.net = nn.Sequential(
+                nn.ConstantPad1d(((kernel_size - 1) * dilation, 0), 0.0),
+                nn.Conv1d(in_channels, out_channels, kernel_size, dilation=dilation),
+                nn.ReLU(),
+                nn.BatchNorm1d(out_channels),
+            )
+            self.skip = nn.Identity() if in_channels == out_channels else nn.Conv1d(in_channels, out_channels, 1)
+
+        def forward(self, x: Tensor) -> Tensor:
+            """(B, in_channels, L) to (B, out_channels, L). No output depends on a later input."""
+            return self.net(x) + self.skip(x)
+
+    def __init__(self, channels: int = 128, dilations: Sequence[int] = (1, 2, 4, 8)) -> None:
+        """Build the blocks, the output layer, and an nn.Parameter for the first character's distribution.
+
+        Change the arguments as you like, but give each a default: the grader calls TCN().
+        """
+        super().__init__()
+        self.config: dict[str, Any] = {"channels": channels, "dilations": list(dilations)}  # for load_model()
+        blocks, width = [], len(vocab)
+        for dilation in dilations:
+            blocks.append(self.CausalConv1dBlock(width, channels, 3, dilation))
+            width = channels
+        self.blocks = nn.Sequential(*blocks)
+        self.classifier = nn.Conv1d(width, len(vocab), 1)
+        self.first = nn.Parameter(torch.zeros(len(vocab)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """One-hot text (B, 28, L) to logits or log-probabilities (B, 28, L + 1). L may be 0.
+
+        Column i is for character i, and depends on the characters before i only.
+        """
+        first = self.first[None, :, None].expand(x.size(0), -1, 1)
+        if x.size(2) == 0:
+            return first
+        return torch.cat([first, self.classifier(self.blocks(x))], dim=2)
+
+    def predict_all(self, some_text: str) -> Tensor:
+        """Log-probabilities (28, len(some_text) + 1), not logits. The text may be empty."""
+        x = one_hot(some_text)[None].to(self.first.device)
+        return F.log_softmax(self(x)[0], dim=0)
+
+
+def save_model(model: TCN) -> None:
+    """Make `model` the graded weights."""
+    checkpoint.save(model, WEIGHTS)
+
+
+def load_model() -> TCN:
+    """The graded weights, on the CPU and in eval mode."""
+    return checkpoint.load(WEIGHTS, TCN)

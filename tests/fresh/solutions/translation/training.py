@@ -1,0 +1,32 @@
+"""The loss, the learning rate and the update (section 5 of the paper)."""
+
+import torch.nn.functional as F
+from torch import Tensor
+from torch.optim import Optimizer
+
+from .data import Batch
+from .tokenizer import PAD
+from .transformer import Transformer
+
+
+def label_smoothing_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Tensor:
+    """The mean cross-entropy, as a 0-d tensor, over the positions where target (B, T) is not PAD.
+
+    logits is (B, T, V). The wanted distribution gives 1 - smoothing to the target, and spreads `smoothing`
+    evenly over all V tokens, the target and PAD among them (Szegedy et al., 2016).
+    """
+    return F.cross_entropy(logits.flatten(0, 1), target.flatten(), ignore_index=PAD, label_smoothing=smoothing)
+
+
+def warmup_rate(step: int, d_model: int, warmup: int) -> float:
+    """The learning rate of equation 3. It rises for `warmup` steps, then falls. The first step is 1."""
+    return d_model**-0.5 * min(step**-0.5, step * warmup**-1.5)
+
+
+def train_step(model: Transformer, optimizer: Optimizer, batch: Batch, smoothing: float = 0.1) -> float:
+    """Take one step of `optimizer` down the gradient of this batch's label_smoothing_loss. Returns that loss."""
+    optimizer.zero_grad()
+    loss = label_smoothing_loss(model(batch.source, batch.target_in), batch.target_out, smoothing)
+    loss.backward()
+    optimizer.step()
+    return loss.item()
