@@ -1,0 +1,40 @@
+"""Solutions that were written from the handout alone, laid over the handout as it is now."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from grader import assignments
+from grader.course import Course
+from grader.staff.handout.code import collect_code
+from grader.staff.kit import load_kit
+from tests.overlays import ROOT
+
+NAMES = sorted(assignments.available())
+
+
+@pytest.fixture
+def solved(tmp_path):
+    for name, contents in collect_code([load_kit(name) for name in NAMES], Course()).files.items():
+        if name.startswith("homework/"):
+            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name).write_bytes(contents.read_bytes() if isinstance(contents, Path) else contents.encode())
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    return shutil.copytree(ROOT / "tests/fresh/solutions", tmp_path / "homework", dirs_exist_ok=True)
+
+
+def test_they_earn_full_marks_outside_training(solved, grade):
+    report = grade(solved)
+    lost = [(each.name, part.name) for each in report.assignments for part in each.parts if part.score < part.max_score]
+    assert sorted(lost) == [(name, "training") for name in NAMES]
+    assert not report.incomplete
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_they_train_weights_that_the_grader_scores(name, solved, grade, python):
+    done = python("-m", load_kit(name).command, "--seconds=3", cwd=solved.parent)
+    assert done.returncode == 0, done.stderr
+    [graded] = grade(solved, assignments=(name,)).assignments
+    assert graded.parts[-1].name == "training" and graded.parts[-1].metrics
