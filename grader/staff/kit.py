@@ -4,6 +4,7 @@ import importlib
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .. import assignments
@@ -49,6 +50,11 @@ class Kit:
     weights: str = ""
     command: str = ""  # what follows `python -m` to train. It stays empty if there is nothing to train
     name: str = field(default="", repr=False)
+
+    def part_of(self, path: Path, function: str) -> str | None:
+        """The part whose code this function is."""
+        name = f"{path.name}:{function}"
+        return next((part for part, own in self.code.items() if any(fnmatchcase(name, each) for each in own)), None)
 
     def notices(self, folder: Path) -> Contents:
         """What goes with the data, if it has any: its targets, and its makers' credits and licence."""

@@ -90,11 +90,18 @@ def test_every_link_leads_somewhere(files, texts):
             assert (ROOT / name).parent.joinpath(link[2]).resolve().relative_to(ROOT).as_posix() in files, name
 
 
-def test_every_assignment_is_in_the_readme_and_has_parts_to_give(texts):
-    for each in assignments.load_all():
-        assert load_kit(each.name).code.keys() == {part.name for part in each.parts}
-        assert f"homework.{'train' if each.flat else each.name}" in texts["README.md"]
-    assert "professor" in texts["homework/answers.md"]
+def test_every_stub_is_listed_in_the_readme_and_belongs_to_a_part(texts):
+    for name, text in texts.items():
+        for function in re.findall(r'NotImplementedError\("(\w[\w.]*) is not written yet', text):
+            kit = load_kit(name.split("/")[1] if name.count("/") == 2 else "language")
+            assert f"`{name}`" in texts["README.md"]
+            assert kit.part_of(Path(name), function) in [part.name for part in assignments.load(kit.name).parts], (
+                function
+            )
+
+
+def test_the_form_for_answers_has_the_sheets_questions(texts):
+    assert "**2.** Print the first batch" in texts["homework/answers.md"].partition("## acceptability")[2]
 
 
 def test_a_solution_pasted_elsewhere_is_found():
@@ -196,9 +203,15 @@ def test_from_a_clone_to_a_handout_of_all_six_in_two_commands(staff):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("index", range(5))
-def test_each_part_works_when_it_is_given(staff, monkeypatch, index):
+@pytest.mark.parametrize("count", [1, 2, 3, 4])
+def test_the_first_parts_work_when_given_and_earn_nothing_in_the_rest(staff, monkeypatch, count):
     monkeypatch.setattr("grader.staff.handout.command.prove_reference", lambda *_: None)
-    parts = {each.name: each.parts[index].name for each in assignments.load_all() if index < len(each.parts)}
-    options = [word for name, part in parts.items() for word in ("-a", name, "--give", f"{name}.{part}")]
-    assert staff("handout", "a.zip", *options) == 0
+    chosen = [each for each in assignments.load_all() if count < len(each.parts)]
+    given = [f"--give={each.name}.{part.name}" for each in chosen for part in each.parts[:count]]
+    assert staff("handout", "a.zip", *(f"-a{each.name}" for each in chosen), *given) == 0
+
+
+@pytest.mark.slow
+def test_a_given_part_that_needs_another_names_it(staff):
+    with pytest.raises(StaffError, match=r"charrnn\.evaluate doesn't work as given.*Add --give charrnn\.train$"):
+        staff("handout", "a.zip", "-a", "charrnn", "--give", "evaluate")

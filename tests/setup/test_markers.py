@@ -109,8 +109,12 @@ def solve(x: "Any") -> float:
 
 
 # BEGIN STAFF
+SCALE = 2
+RATE = 0.01
+
+
 def _helper(x):
-    return x
+    return SCALE * x
 
 
 def best(monitor: "Monitor"):
@@ -129,5 +133,5 @@ def test_only_the_imports_that_a_student_can_use_stay():
 
 def test_a_given_function_brings_what_it_calls_and_no_more():
     text = strip(WITH_IMPORTS, "a.py", lambda name: name == "solve").text
-    assert "def _helper" in text and "import heapq" in text
-    assert "best" not in text and "tuned" not in text
+    assert "def _helper" in text and "SCALE = 2" in text and "import heapq" in text
+    assert "best" not in text and "tuned" not in text and "RATE" not in text

@@ -28,9 +28,9 @@ kit = Kit(
     baseline=lambda folder: {"accuracy": 1 / len(read_lists(folder))},  # one answer for every name
     code={
         "encoding": ("encoding.py:*",),
-        "models": ("model.py:*",),
+        "models": ("model.py:*.__init__", "model.py:*.forward"),
         "optimization": ("training.py:*",),
-        "inference": ("inference.py:*",),
+        "inference": ("inference.py:*", "model.py:*.predict"),
         "training": (),
     },
     credits=credits,

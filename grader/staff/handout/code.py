@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ... import assignments
@@ -47,16 +46,16 @@ def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
     for name in assignments.available():
         if name in chosen or (assignments.HOME / name / "staff.py").is_file():
             owners |= {path: name for pattern in load_kit(name).homework for path in HOMEWORK.glob(pattern)}
-    given = {
-        kit.name: [pattern for part in course.of(kit.name).given for pattern in _code_of(kit, part)] for kit in kits
-    }
+    for kit in kits:
+        for part in set(course.of(kit.name).given) - kit.code.keys():
+            raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't name its code")
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen
         if path.suffix != ".py":
             code.files |= {label: path} if is_wanted else {}
             continue
-        stripped = code.marked[label] = _strip(path, label, given.get(owner or "", []))
+        stripped = code.marked[label] = _strip(path, label, chosen.get(owner or ""), course)
         if stripped.stubs and owner is None:
             raise StaffError(f"{label} has a solution block, but belongs to no assignment")
         if is_wanted and (stripped.text or not stripped.removed):
@@ -65,14 +64,11 @@ def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
             code.stubs[owner][label] = list(dict.fromkeys(stripped.stubs))
 
 
-def _strip(path: Path, label: str, given: list[str]) -> Stripped:
-    return strip(read_text(path), label, lambda name: any(fnmatchcase(f"{path.name}:{name}", p) for p in given))
+def _strip(path: Path, label: str, kit: Kit | None, course: Course) -> Stripped:
+    def is_given(function: str) -> bool:
+        return kit is not None and kit.part_of(path, function) in course.of(kit.name).given
 
-
-def _code_of(kit: Kit, part: str) -> tuple[str, ...]:
-    if part not in kit.code:
-        raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't say which code it is")
-    return kit.code[part]
+    return strip(read_text(path), label, is_given)
 
 
 def _add_grader(code: Code, kits: list[Kit]) -> None:

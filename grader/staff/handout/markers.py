@@ -33,14 +33,15 @@ class Stripped:
 
 
 def strip(source: str, label: str, is_given: Callable[[str], bool] = lambda function: False) -> Stripped:
-    """The student's version of `source`. A given function keeps its solution, and the staff functions that it calls."""
-    functions = dict(_functions(_parse(source, label, "")))
+    """The student's version of `source`. A given function keeps its solution, and the staff code that it uses."""
+    tree = _parse(source, label, "")
+    functions = dict(_functions(tree))
     lines = ["", *io.StringIO(source)]  # so that lines[n] is line n
     blocks, result = find_blocks(source, label), Stripped()
     owners = {block: _owner(block, functions, lines, label) for block in blocks if block.kind == "SOLUTION"}
     given = [block for block, owner in owners.items() if is_given(owner)]
     kept = {line for block in given for line in block.lines[1:-1]}
-    kept |= _called_from(kept, functions, blocks, lines)
+    kept |= _used_by(kept, tree, blocks, lines) if kept else set()
     output, position = [], 1
     for block in blocks:
         output += lines[position : block.lines.start]
@@ -115,20 +116,32 @@ def _owner(block: Block, functions: dict[Function, str], lines: list[str], label
     raise StaffError(f"{label}:{block.lines.start}: a solution block must hold code, all inside one function")
 
 
-def _called_from(given: set[int], functions: dict[Function, str], blocks: list[Block], lines: list[str]) -> set[int]:
-    """The lines of the staff functions that the given lines name, unless students have a function of that name."""
+def _definitions(tree: ast.Module) -> Iterator[tuple[str, range]]:
+    """The name and the lines of each function, and of each variable of the module or of a class."""
+    for function, _ in _functions(tree):
+        first = min(node.lineno for node in [function, *function.decorator_list])
+        yield function.name, range(first, (function.end_lineno or 0) + 1)
+    scopes = (node for node in ast.walk(tree) if isinstance(node, ast.Module | ast.ClassDef))
+    for node in (node for scope in scopes for node in scope.body if isinstance(node, ast.Assign | ast.AnnAssign)):
+        for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+            yield ast.unparse(target), range(node.lineno, (node.end_lineno or 0) + 1)
+
+
+def _used_by(given: set[int], tree: ast.Module, blocks: list[Block], lines: list[str]) -> set[int]:
+    """The lines of the staff definitions that the given lines lead to, unless students have one of that name."""
     staff = {line for block in blocks if block.kind == "STAFF" for line in block.lines}
-    open_names = {function.name for function in functions if function.lineno not in staff}
-    waiting = [function for function in functions if function.name not in open_names]
+    definitions = list(_definitions(tree))
+    open_names = {name for name, own in definitions if own.start not in staff}
+    waiting = {(name, own) for name, own in definitions if name not in open_names}
     needed: set[int] = set()
     while True:
         words = set(re.findall(r"\w+", "".join(lines[line].partition("#")[0] for line in given | needed)))
-        called = [function for function in waiting if function.name in words]
-        if not called:
+        used = {(name, own) for name, own in waiting if name in words}
+        if not used:
             return needed
-        for function in called:
-            waiting.remove(function)
-            last = function.end_lineno or 0
-            while not lines[last + 1].strip():  # with the blank lines after it; the END marker stops this
-                last += 1
-            needed.update(range(min(node.lineno for node in [function, *function.decorator_list]), last + 1))
+        waiting -= used
+        for _, own in used:
+            stop = own.stop
+            while not lines[stop].strip():  # with the blank lines after it; the END marker stops this
+                stop += 1
+            needed.update(range(own.start, stop))

@@ -35,7 +35,10 @@ def prove_stubs(top: Path, units: list[Unit]) -> None:
         if part["name"] in unit.terms.given:
             # No weights are handed out, so a given part can't pass the checks that load them.
             if failed := [check for check in checks if check["status"] != "passed" and check["cause"] != "unusable"]:
-                raise StaffError(f"{label} doesn't work as given, so give what it needs too: {_said(failed[0])}")
+                path, function = Path(failed[0]["where"].rpartition(":")[0]), failed[0]["message"].partition(" ")[0]
+                other = unit.kit.part_of(path, function) if failed[0]["cause"] == "unwritten" else None
+                cure = f". Add --give {unit.name}.{other}" if other else ""
+                raise StaffError(f"{label} doesn't work as given: {_said(failed[0])}{cure}")
         elif earning := [check for check in checks if check["score"]]:
             raise StaffError(f'the stubs earn points in {label}, for "{earning[0]["title"]}"')
         elif not any(check["cause"] == "unwritten" or "no weights" in check["message"] for check in checks):
