@@ -133,10 +133,7 @@ class LanguageTask(Task[TCN]):
         return {"nll": total / (len(self.validation.starts) * WINDOW)}
 
     def sample(self, model: TCN) -> str:
-        try:
-            return sample_random(model)
-        except Exception as error:  # the parts are independent: a fault in that one must not end the training
-            return f"sample_random failed: {error}"
+        return sample_random(model)
 
 
 if __name__ == "__main__":

@@ -123,7 +123,7 @@ class CharRNNTask(Task[Decoder]):
         if clock.step % self.args.print_every == 0:
             minutes, seconds = divmod(int(clock.elapsed), 60)
             monitor.say(f"[{minutes}m {seconds}s ({clock.step} {clock.progress:.0%}) {stats['loss']:.4f}]")
-            monitor.say(f"{self.sample(model.eval())}\n")
+            monitor.say(f"{self.sample_or_fault(model.eval())}\n")
         return False
 
     def evaluate(self, model: Decoder) -> dict[str, float]:
@@ -138,16 +138,13 @@ class CharRNNTask(Task[Decoder]):
         return {"nll": total / length}
 
     def sample(self, model: Decoder) -> str:
-        try:
-            return _printable(self._continue(model, self.args.prime_str), keep="\n\t")
-        except Exception as error:  # the parts are independent: a fault in that one must not end the training
-            return f"evaluate failed: {error}"
+        return _printable(self._continue(model, self.args.prime_str), keep="\n\t")
 
     def print_evaluation(self, model: Decoder) -> None:
         self._check_prime(model)
         super().print_evaluation(model)
         torch.manual_seed(self.args.seed)
-        print(self.sample(model))
+        print(self.sample_or_fault(model))
 
     def infer(self, model: Decoder, lines: list[str]) -> list[str]:
         """Each line and what the model adds to it, with a line break shown as \\n."""

@@ -143,7 +143,7 @@ class Run(Generic[Model]):
         monitor.scalars("valid", metrics)
         with torch.no_grad():
             if self._is_finite():
-                monitor.sample(self.task.sample(self.model))
+                monitor.sample(self.task.sample_or_fault(self.model))
         return metrics
 
     def _is_finite(self) -> bool:

@@ -126,7 +126,7 @@ class Sweep:
         model = task.load(self.folder / run / CHECKPOINT).to(task.device)
         torch.manual_seed(task.args.seed)
         with torch.no_grad():
-            return task.sample(model)
+            return task.sample_or_fault(model)
 
     def _arguments(self, run: str) -> Namespace:
         place = {"log_dir": str(self.log_dir), "run_name": f"{self.folder.name}/{run}"}

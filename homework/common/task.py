@@ -108,6 +108,13 @@ class Task(ABC, Generic[Model]):
         """Something that the model wrote or said, for TensorBoard."""
         return ""
 
+    def sample_or_fault(self, model: Model) -> str:
+        """The parts are independent, so a fault in the one that samples must not end the training."""
+        try:
+            return self.sample(model)
+        except Exception as error:
+            return f"no sample: {type(error).__name__}: {error}"
+
     def infer(self, model: Model, lines: list[str]) -> list[str]:
         """One line of output for each line of input."""
         raise NotImplementedError(f"--infer for {self.name}")

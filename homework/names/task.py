@@ -150,10 +150,7 @@ class NamesTask(Task[NameClassifier]):
     def sample(self, model: NameClassifier) -> str:
         pick = random.Random(0)  # the same names each time, to watch the guesses change
         names = [pick.choice(names) for names in self.classes.values()][:20]
-        try:
-            return "\n".join(self.infer(model, names))
-        except Exception as error:  # the parts are independent: a fault in that one must not end the training
-            return f"top_predictions failed: {error}"
+        return "\n".join(self.infer(model, names))
 
     def infer(self, model: NameClassifier, lines: list[str]) -> list[str]:
         names = [tidy(line) for line in lines]

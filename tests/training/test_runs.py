@@ -59,6 +59,12 @@ def test_a_run_leaves_its_curves_and_a_checkpoint(train, tmp_path):
     assert torch.load(run / "checkpoint.th", weights_only=True)["config"] == {"channels": 8, "dilations": [1]}
 
 
+def test_a_fault_in_sampling_does_not_end_the_run(train, monkeypatch):
+    monkeypatch.setattr("homework.train.sample_random", lambda model: 1 / 0)
+    status, printed = train()
+    assert status == 0 and "Saved the graded weights" in printed
+
+
 def test_a_seed_repeats_a_run(train, tmp_path):
     for name, seed in (("x", 1), ("y", 1), ("z", 2)):
         train(f"--run_name={name}", f"--seed={seed}")
