@@ -1,5 +1,8 @@
 import json
 import math
+import re
+import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -11,7 +14,7 @@ from grader.staff import StaffError
 from grader.staff.calibrate.baselines import bigram_nll
 from grader.staff.calibrate.command import fit
 from tests.overlays import ROOT
-from tests.setup.samples import unzip
+from tests.setup.samples import contents, unzip
 
 FEW = st.lists(st.integers(0, 1000), min_size=1, max_size=6)
 
@@ -43,6 +46,16 @@ def test_it_refuses_before_it_trains(small_course, staff, options, says):
     with pytest.raises(StaffError, match=says):
         staff("calibrate", *options.split())
     assert not Path("log").exists()
+
+
+def test_a_run_that_fails_leaves_the_targets_and_stops_no_other(small_course, staff, monkeypatch, capsys):
+    assert staff("data", "-a", "names") == 0
+    before = contents(small_course)
+    monkeypatch.setattr("grader.staff.calibrate.command.Launcher", nullcontext)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: None)  # a training command that leaves no weights
+    assert staff("calibrate", "--force") == 2
+    assert re.findall(r"error: \w+: training (\w+) failed", capsys.readouterr().err) == ["language", "names"]
+    assert contents(small_course) == before
 
 
 @pytest.mark.slow

@@ -198,8 +198,10 @@ def test_stubs_that_earn_points_stop_the_command(clone, python):
 
 
 @pytest.mark.slow
-def test_from_a_clone_to_a_handout_of_all_six_in_two_commands(staff):
-    assert staff("data") == staff("handout", "all.zip") == 0
+def test_two_commands_give_a_handout_of_all_six_and_a_hidden_test_that_agrees(staff, grade):
+    assert staff("data") == staff("handout", "all.zip") == 0  # which shows 100 for each with the students' data
+    for result in grade(ROOT / "homework", data=Path("course/hidden")).assignments:
+        assert result.score >= 97, result.name
 
 
 @pytest.mark.slow

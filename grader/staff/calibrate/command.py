@@ -14,8 +14,9 @@ from pathlib import Path
 
 from ... import assignments
 from ...checking import Assignment, Ramp
+from ...console import NOTHING_DONE, plain
 from ...course import Course, Terms
-from ...datasets import read_text
+from ...datasets import DataError, read_text
 from ...datasets.folders import TARGETS
 from ...files import write_json
 from ...judge import grade
@@ -71,10 +72,15 @@ def run(args: Namespace) -> int:
     print(
         f"Training for up to {minutes:.3g} minutes. Keep the machine idle: a busy one gives targets that are too easy."
     )
+    status = 0
     with Launcher() as launcher:
         for assignment, folder in data.items():
-            calibrate(assignment, folder, args, launcher)
-    return 0
+            try:
+                calibrate(assignment, folder, args, launcher)
+            except (DataError, StaffError) as error:
+                status = NOTHING_DONE  # nobody watches a run of hours, so the other assignments go on
+                print(f"error: {assignment.name}: {plain(str(error))}", file=sys.stderr)
+    return status
 
 
 def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: Launcher) -> None:
