@@ -20,5 +20,5 @@ encoder = assignment.part("encoder", 35, cpu_seconds=30)
 evaluation = assignment.part("evaluation", 20, cpu_seconds=15)
 # On CoLA the seed moves mcc by about 0.025, so most of these points are for train_step, where chance has no say.
 training = assignment.part(
-    "training", 30, targets={"mcc": Ramp(zero=0.0, full=0.1)}, cpu_seconds=180, preload=("torch._dynamo",)
+    "training", 30, targets={"mcc": Ramp(zero=0.0, full=0.05)}, cpu_seconds=180, preload=("torch._dynamo",)
 )

@@ -7,7 +7,7 @@ from grader.datasets import Track, write_text
 from grader.datasets.addresses import addresses
 
 LAST_YEAR = 2000  # that makes 1.1 million characters, as many as Tiny Shakespeare
-TARGETS = {"nll": {"zero": 2.4, "full": 1.5}}  # a bigram, and the handout's recipe (benchmarks/charrnn.md)
+TARGETS = {"nll": {"zero": 2.4, "full": 1.5}}  # a bigram, and the handout's recipe (benchmarks/targets.md)
 
 
 def build(folder: Path, track: Track) -> None:

@@ -1,5 +1,6 @@
 """The built-in data: WordNet's definitions, and a pretrained vector for each word."""
 
+import json
 import zlib
 from collections import Counter
 from pathlib import Path
@@ -11,11 +12,13 @@ from .pairs import TRAINING, Pair, parse_line
 from .table import TABLE
 
 HELD_OUT = 100  # one definition in so many
+TARGETS = {"median_rank": {"zero": 18_000, "full": 600}}  # see benchmarks/targets.md
 
 
 def build(folder: Path, track: Track, source: Path | None = None) -> None:
-    """Write train.tok, valid.tok and vectors.npz."""
+    """Write train.tok, valid.tok, targets.json and vectors.npz."""
     pairs, tagged = write_definitions(folder)
+    write_text(folder / "targets.json", json.dumps(TARGETS) + "\n")
     make_table(pairs, tagged, source, track).save(folder / TABLE)
 
 

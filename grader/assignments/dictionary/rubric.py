@@ -19,4 +19,5 @@ assignment = Assignment(
 encoders = assignment.part("encoders", 30, cpu_seconds=20)
 loss = assignment.part("loss", 10, cpu_seconds=20, preload=("torch._dynamo",))
 evaluation = assignment.part("evaluate_model", 30, cpu_seconds=40)
-training = assignment.part("training", 30, targets={"median_rank": Ramp(zero=2000, full=200)}, cpu_seconds=120)
+# For descriptions that people wrote, which are of commoner words than a dictionary's (benchmarks/targets.md).
+training = assignment.part("training", 30, targets={"median_rank": Ramp(zero=1400, full=30)}, cpu_seconds=120)

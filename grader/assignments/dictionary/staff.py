@@ -66,6 +66,7 @@ kit = Kit(
         "evaluate_model": ("evaluation.py:*",),
         "training": (),
     },
+    recipe=("--pretrained_input",),
     credits=credits,
     download=Download("https://www.cl.cam.ac.uk/~sc609/downloads/data_practical.tgz", (f"*/{DESCRIPTIONS}",)),
     requirements=("transformers",),  # this and the tool are for --embeddings_path

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...datasets import Track, package_file, read_text, write_text
 
 PACKAGE = "faker==40.83.0"
-TARGETS = {"accuracy": {"zero": 0.05, "full": 0.95}}  # chance, and the handout's recipe (benchmarks/names.md)
+TARGETS = {"accuracy": {"zero": 0.05, "full": 0.95}}  # chance, and the handout's recipe (benchmarks/targets.md)
 
 # Each class's locales, and the lists of surnames in Faker's provider for each.
 SOURCES = {

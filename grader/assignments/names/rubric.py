@@ -18,5 +18,5 @@ encoding = assignment.part("encoding", 15, cpu_seconds=15)
 models = assignment.part("models", 30, cpu_seconds=30)
 optimization = assignment.part("optimization", 15, cpu_seconds=20, preload=("torch._dynamo",))
 inference = assignment.part("inference", 10, cpu_seconds=20)
-# From chance among the course's 18 classes to the handout's recipe (benchmarks/names.md).
+# From chance among the course's 18 classes to the handout's recipe (benchmarks/targets.md).
 training = assignment.part("training", 30, targets={"accuracy": Ramp(zero=0.056, full=0.93)}, cpu_seconds=240)
