@@ -28,7 +28,7 @@ def _table(pairs: list[Pair]) -> str:
 
 def baseline(folder: Path) -> dict[str, float]:
     """The Spanish, left as it is."""
-    from sacrebleu.metrics import BLEU
+    from sacrebleu.metrics.bleu import BLEU
 
     spanish, english = zip(*read_validation(folder), strict=True)
     return {"bleu": BLEU(force=True).corpus_score(spanish, [english]).score}
