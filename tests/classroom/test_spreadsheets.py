@@ -84,6 +84,8 @@ def test_the_column_is_needed_only_among_several(written):
     assert (book := read_gradebook(written(one))).points_possible == 1000 and book.names() == {"7": "Lee, Ann"}
     with pytest.raises(StaffError, match="no Points Possible"):
         read_gradebook(written(one.replace("1,000", "0")))
+    with pytest.raises(StaffError, match="no row called 'Points Possible'"):
+        read_gradebook(written(one.replace("Possible", "")))
 
 
 def marks_in(path):
@@ -123,6 +125,11 @@ def test_the_marks(saved, tmp_path):
 def test_a_slip_in_the_marks_is_named(written, rows, message):
     with pytest.raises(StaffError, match=message):
         marks_in(written(f"{MARKS}{rows}\n"))
+
+
+def test_full_width_characters_and_exponents(written):
+    marks = marks_in(written(MARKS.replace("(", "\uff08").replace(")", "\uff09") + "7,Ann,\uff17.5,\n42,Bo,7.5E+00,"))
+    assert [each.points for each in marks.by_student.values()] == [{"language.answers": 7.5}] * 2
 
 
 def test_other_encodings_and_workbooks_are_named(tmp_path):

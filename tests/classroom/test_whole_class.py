@@ -52,7 +52,7 @@ def wait_until(condition, *processes):
     deadline = time.monotonic() + 1500
     while not condition():
         assert time.monotonic() < deadline and all(process.poll() is None for process in processes)
-        time.sleep(0.2)
+        time.sleep(0.1)
 
 
 def is_running(process):
@@ -70,7 +70,7 @@ def totals(out):
     return {student: row["total"] for student, row in read_rows(out / "grades.csv").items()}
 
 
-@pytest.mark.parametrize("count", [6, pytest.param(200, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [8, pytest.param(200, marks=pytest.mark.slow)])
 def test_a_killed_run_goes_on_and_every_layout_gives_the_scores_of_the_grader_alone(
     command, batch, alone, tmp_path, count
 ):

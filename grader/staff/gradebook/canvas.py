@@ -51,13 +51,15 @@ def read_gradebook(path: Path, title: str | None = None) -> Gradebook:
     sheet = read_sheet(path, NAMES[:2], ["ID"], ["Section"])
     column, id_column = _choose(sheet, title), sheet.column("ID")
     students: dict[str, Row] = {}
-    points = None
+    points_row = None
     for row in sheet.rows:
         if sheet.identifier(row, id_column) and students.setdefault(row[id_column], row).cells != row.cells:
             raise sheet.problem(row, f"the ID {row[id_column]} is on line {students[row[id_column]].line} too")
         if not row[id_column] and "points possible" in map(simplified, row.cells):
-            points = sheet.number(row, column)
-    if not points or points < 0:
+            points_row = row
+    if not points_row:
+        raise StaffError(f"{path} has no row called 'Points Possible' under its header: use Canvas's export")
+    if not (points := sheet.number(points_row, column)) or points < 0:
         raise StaffError(f"{path} gives no Points Possible for {sheet.header[column]}: set them, and export it again")
     return Gradebook(sheet, column, points, students)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .sheet import Ids, Row, Sheet, read_sheet, write_sheet
+from .sheet import Ids, Row, Sheet, narrow, read_sheet, write_sheet
 
 OURS = ("id", "name", "answers", "zip")
 THEIRS = ("override", "reason", "comment")
@@ -42,7 +42,7 @@ class MarksFile:
         if not self._path.exists():
             return
         sheet = self._sheet = read_sheet(self._path, ["id"], ["override"])
-        sheet.header = [OUT_OF.sub("", title) for title in sheet.header]
+        sheet.header = [OUT_OF.sub("", narrow(title)) for title in sheet.header]
         columns = {title: sheet.column(title) for title in (*OURS, *THEIRS, *self._parts)}
         for row in sheet.rows:
             student, marks = ids.find(sheet.identifier(row, columns["id"])), self._marks(row, columns)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -17,6 +18,11 @@ MAX_BYTES = 50_000_000
 TITLE_ROWS = 30  # how far down the header may be
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?P<mark>[., ])[0-9]{3}((?P=mark)[0-9]{3})*(?!(?P=mark))[.,][0-9]+")
+
+
+def narrow(text: str) -> str:
+    """With the full-width digits and brackets that an East Asian keyboard types made plain."""
+    return unicodedata.normalize("NFKC", text)
 
 
 def simplified(text: str) -> str:
@@ -62,11 +68,11 @@ class Sheet:
         """The cell's number, with a decimal point or comma, or None if it is blank."""
         if column is None or not row[column]:
             return None
-        text = " ".join(row[column].replace("−", "-").split())
+        text = " ".join(narrow(row[column]).replace("−", "-").split())
         if grouped := GROUPED.fullmatch(text):
             text = text.replace(grouped["mark"], "")
         said = f"{self.header[column]} is {row[column]!r}"
-        if not re.fullmatch(r"[+-]?([0-9]{1,9}[.,]?|[0-9]{0,9}[.,][0-9]+)", text):
+        if not re.fullmatch(r"[+-]?([0-9]{1,9}[.,]?|[0-9]{0,9}[.,][0-9]+)([eE][+-]?0?[0-9])?", text):
             raise self.problem(row, f"{said}, which is not a number")
         foreign_mark = "." if self.separator == ";" else ","
         if re.fullmatch(rf"[+-]?[1-9][0-9]{{0,2}}[{foreign_mark}][0-9]{{3}}", text):

@@ -13,6 +13,7 @@ from ...course import FILE, read_course
 from ...datasets import read_text
 from ...datasets.folders import BUILT_IN, is_built_in, locate
 from ...files import write_whole
+from ...sandbox.policy import MB, Limits
 from .. import StaffError, versions
 from ..data_files import all_data_files, with_data
 from .results import without_tests
@@ -23,6 +24,9 @@ SCRIPTS = ("setup.sh", "run_autograder", "python.sh")
 STAFF_MODULES = ("__init__", "confinement", "gradescope/__init__", "gradescope/results", "gradescope/run")
 VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")
 DEFAULT_MEMORY, DEFAULT_CPUS = 768, 0.5  # of Gradescope's container
+OUR_MEMORY = 200  # MB, for the judge, the platform's harness, and what a second child does not share with the first
+CHILD_MEMORY = 500  # MB, for torch and a model
+DATA_COPIES = 2  # in the judge, and as many in a child
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--data", type=Path, default=BUILT_IN, metavar="DIR", help="the hidden data; else the built-in")
     add("--settings", type=Path, metavar="FILE", help=f"the course's settings, in place of {FILE.name}")
     add("--visibility", choices=VISIBILITIES, default="visible", help="when students see their trained model's score")
-    add("--memory", type=int, default=DEFAULT_MEMORY, metavar="MB", help="the container's, as set in Gradescope")
+    add("--memory", type=int, metavar="MB", help="the container's, if you give it more than this asks for")
     add("--time-factor", type=float, default=1.0, metavar="X", help="scale every time limit")
     add("--torch-index", metavar="URL", help="a package index with a CPU build of torch, for a far smaller image")
     add("--unconfined", action="store_true", help="grade even if the container can't confine students' code")
@@ -44,16 +48,19 @@ def run(args: Namespace) -> int:
         raise StaffError(f"{args.out} is not the name of a zip, such as autograder.zip")
     if args.out.exists() and not args.force:
         raise StaffError(f"{args.out} is there already: choose another name, or add --force to replace it")
-    if args.memory < DEFAULT_MEMORY or not 0.001 <= args.time_factor <= 1000:
-        raise StaffError(f"--memory must be at least {DEFAULT_MEMORY}, and --time-factor from 0.001 to 1000")
+    if not 0.001 <= args.time_factor <= 1000:
+        raise StaffError("--time-factor must be from 0.001 to 1000")
     if args.torch_index and not re.fullmatch(r"https://\S+", args.torch_index):
         raise StaffError("--torch-index must be an address that begins with https://")
     course = read_course(args.settings)
     names = args.names or (assignments.available() if is_built_in(args.data) else with_data(args.data))
     graded = [course.apply(each) for each in assignments.load_all(names)]
     names = [each.name for each in graded]
-    files: dict[str, str | Path] = {f"{DATA}/{name}": path for name, path in all_data_files(names, args.data).items()}
-    config = {name: getattr(args, name) for name in ("visibility", "memory", "time_factor", "unconfined")}
+    data = all_data_files(names, args.data)
+    memory, for_a_child = _memory(args.memory, sum(path.stat().st_size for path in data.values()) // MB)
+    files: dict[str, str | Path] = {f"{DATA}/{name}": path for name, path in data.items()}
+    config = {name: getattr(args, name) for name in ("visibility", "time_factor", "unconfined")}
+    config["memory"] = min(Limits.memory, for_a_child * MB)
     config |= {"assignments": names, "versions": versions.of_assignments(names, course, args.data, args.time_factor)}
     files |= {name: read_text(IMAGE / name) for name in SCRIPTS} | _code()
     files[CONFIG] = json.dumps(config, indent=1)
@@ -66,7 +73,7 @@ def run(args: Namespace) -> int:
 
     points = sum(part.points for each in graded for part in each.parts)
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB), for {', '.join(names)}")
-    print(f"In Gradescope, set the autograder's points to {points:g} and its memory to at least {args.memory} MB.")
+    print(f"In Gradescope, set the autograder's points to {points:g} and its memory to at least {memory} MB.")
     seconds = args.time_factor * sum(part.limits.cpu_seconds for each in graded for part in each.parts)
     minutes = math.ceil(seconds / DEFAULT_CPUS / 60) + 1
     print(f"On {DEFAULT_CPUS:g} CPU, endless loops in every part take {minutes} minutes: set the timeout to suit.")
@@ -75,6 +82,15 @@ def run(args: Namespace) -> int:
     if public := [each.name for each in graded if locate(each, args.data).hidden_seed is None]:
         print(f"The data for {', '.join(public)} is not hidden: messages may quote it, and students may have it.")
     return 0
+
+
+def _memory(given: int | None, data: int) -> tuple[int, int]:
+    """The container's and a child's, in MB, for `data` MB of data. Too little would fail right solutions."""
+    ours, theirs = OUR_MEMORY + DATA_COPIES * data, CHILD_MEMORY + DATA_COPIES * data
+    needed = DEFAULT_MEMORY * math.ceil((ours + theirs) / DEFAULT_MEMORY)
+    if given is not None and given < needed:
+        raise StaffError(f"--memory must be at least {needed}, for {data} MB of data")
+    return given or needed, (given or needed) - ours
 
 
 def _code() -> dict[str, Path]:

@@ -16,7 +16,6 @@ from ...judge import grade
 from ...results import PartResult
 from ...sandbox.kernel import PROTECTIONS
 from ...sandbox.launcher import Launcher, SandboxError
-from ...sandbox.policy import MB, Limits
 from ...settings import Settings
 from ...submission import SubmissionError
 from ..confinement import weakness
@@ -24,7 +23,6 @@ from .results import results, without_tests
 
 CONFIG, DATA = "autograder.json", "evaluation"  # in /autograder/source
 USER = "nobody"
-OUR_MEMORY = 200  # MB, for the judge, the platform's harness, and what a second child does not share with the first
 
 
 def grade_submission(home: Path, launcher: Launcher) -> None:
@@ -37,7 +35,7 @@ def grade_submission(home: Path, launcher: Launcher) -> None:
         data=home / "source" / DATA,
         cores=1,
         time_factor=config["time_factor"],
-        memory=min(Limits.memory, (config["memory"] - OUR_MEMORY) * MB),
+        memory=config["memory"],
         kernel=tuple(config.get("kernel", PROTECTIONS)),
         user=USER,
     )
