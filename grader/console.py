@@ -23,7 +23,7 @@ def command(main: Callable[[], int], *expected: type[Exception]) -> NoReturn:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
-    explained = (OSError, *expected)
+    explained: tuple[type[Exception], ...] = (OSError, *expected)
     try:
         status = main()
         sys.stdout.flush()

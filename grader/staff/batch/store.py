@@ -6,7 +6,7 @@ import shutil
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -104,7 +104,7 @@ class Store:
 
 def _result(saved: dict[str, Any]) -> AssignmentResult:
     parts = [PartResult(**p | {"checks": [CheckResult(**check) for check in p["checks"]]}) for p in saved["parts"]]
-    return AssignmentResult(**saved | {"parts": parts})
+    return replace(AssignmentResult(**saved), parts=parts)
 
 
 @contextmanager

@@ -75,8 +75,9 @@ class MarksFile:
             row.cells += [""] * (len(sheet.header) - len(row.cells))
         ours = [column for title in OURS if (column := sheet.column(title)) is not None]
         for cells in students:
-            if (row := self._rows.get(cells[0])) is None:
-                sheet.rows.append(row := Row(0, [""] * len(sheet.header)))
+            row = self._rows.get(cells[0]) or Row(0, [""] * len(sheet.header))
+            if cells[0] not in self._rows:
+                sheet.rows.append(row)
             elif not self.by_student[cells[0]].is_blank:
                 continue  # it keeps the tag of the zip that was marked
             elif all(row[column] == cell for column, cell in zip(ours[2:], cells[2:], strict=True)):

@@ -1,5 +1,6 @@
 """The files of a download, a folder or a zip, read where they lie."""
 
+import io
 import os
 import shutil
 import time
@@ -95,5 +96,5 @@ def _walk(top: Path, skip: Path | None) -> Iterator[File]:
         for path in (Path(folder, name) for name in names):
             if path.is_file():
                 status = path.stat()
-                opener = partial(path.open, "rb")
+                opener = partial(io.FileIO, path)
                 yield File(path.relative_to(top).as_posix(), status.st_size, time.gmtime(status.st_mtime)[:6], opener)
