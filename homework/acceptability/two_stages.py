@@ -42,7 +42,8 @@ class TwoStages(Recipe):
 
     @classmethod
     def best(cls, seconds: float | None) -> dict[str, Any]:
-        model = {"encoder": "bilstm", "embedding_size": 48, "hidden_size": 64, "num_layers": 2, "lenience": 1.75}
+        lenience = 3.0 if seconds and seconds >= 240 else 1.75  # a longer run is surer of itself
+        model = {"encoder": "bilstm", "embedding_size": 48, "hidden_size": 64, "num_layers": 2, "lenience": lenience}
         muon = {"optimizer": "muon", "learning_rate": 0.01, "adam_rate": 0.008, "weight_decay": 0.02}
         return model | muon | {"pretrain": True, "epochs": 4, "batch_size": 64, "min_count": 3}
 
