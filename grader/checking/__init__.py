@@ -1,9 +1,9 @@
 """What an assignment's checks are written with."""
 
-from .failures import Failure, Fault, close, expect, expect_close, hinting, likely
+from .failures import Failure, Fault, close, expect, expect_close, hinting, keywords, likely
 from .rubric import Assignment, Check, Part, Ramp
 from .shapes import Array, Maybe
-from .statistics import implausible
+from .statistics import implausible, log_softmax
 from .student import Student
 
 __all__ = [
@@ -21,5 +21,7 @@ __all__ = [
     "expect_close",
     "hinting",
     "implausible",
+    "keywords",
     "likely",
+    "log_softmax",
 ]

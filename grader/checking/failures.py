@@ -34,6 +34,11 @@ def expect(condition: object, message: str, hint: str = "") -> None:
         raise Failure(message, hint)
 
 
+def keywords(options: Mapping[str, object]) -> str:
+    """For a message: keyword arguments as they follow others in a call."""
+    return "".join(f", {name}={value!r}" for name, value in options.items())
+
+
 def close(actual: ArrayLike, expected: ArrayLike, tolerance: float = 1e-4) -> bool:
     """Whether the shapes are equal, and the values too, within `tolerance` (absolute plus relative)."""
     return np.shape(actual) == np.shape(expected) and np.allclose(actual, expected, rtol=tolerance, atol=tolerance)

@@ -1,6 +1,14 @@
-"""Judging random output, with a known chance of failing a correct solution."""
+"""Distributions, and judging random output with a known chance of failing a correct solution."""
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def log_softmax(scores: NDArray[Any], axis: int = -1) -> NDArray[Any]:
+    return scores - np.logaddexp.reduce(scores, axis, keepdims=True)
 
 
 def implausible(count: int, trials: int, probability: float, risk: float) -> bool:

@@ -40,6 +40,7 @@ class Student:
         self._context = context
         self._with_submission = with_submission
         self._connection: Connection | None = None
+        self._oracle: Student | None = None
 
     def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:
         """Run probes.<probe>(**arguments) in the child, and return its value as `returns` describes it (see shapes).
@@ -74,14 +75,11 @@ class Student:
         finally:
             other.close()
 
-    @contextmanager
-    def clean(self) -> Iterator["Student"]:
+    @property
+    def oracle(self) -> "Student":
         """A child without the submission, whose answers can be trusted: for asking torch's own layers."""
-        oracle = Student(self._context, self.rng.spawn(1)[0], with_submission=False)
-        try:
-            yield oracle
-        finally:
-            oracle.close()
+        self._oracle = self._oracle or Student(self._context, self.rng.spawn(1)[0], with_submission=False)
+        return self._oracle
 
     @property
     def data(self) -> Path:
@@ -102,6 +100,8 @@ class Student:
         return ramp.share(value)
 
     def close(self) -> None:
+        if self._oracle:
+            self._oracle.close()
         if self._connection:
             self._connection.close()
             self._connection = None

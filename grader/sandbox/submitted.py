@@ -85,6 +85,18 @@ def lookup(name: str) -> Any:
     raise Unusable(f"{module_name} has no {attribute}: keep the names and files of the handout")
 
 
+@functools.cache
+def trained_model(loader: str) -> Any:
+    """What the function with this dotted name returns, in eval mode."""
+    load_model = lookup(loader)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)  # whatever it leaves untrained is then the same in every child
+        model = load_model()
+    if isinstance(model, torch.nn.Module):
+        model.eval()
+    return model
+
+
 def _import_package() -> None:
     folder = _State.stage / PACKAGE
     spec = importlib.util.spec_from_file_location(

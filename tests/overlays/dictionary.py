@@ -148,6 +148,7 @@ OVERLAYS = [
     wrong("ties-by-position", "evaluate_model", "tie counts against", evaluator(rank="list(np.argsort(-row, kind='stable')).index(head) + 1")),
     wrong("argsort-for-rank", "evaluate_model", "word at each rank", evaluator(rank="int(np.argsort(-row)[head]) + 1")),
     wrong("dot-product", "evaluate_model", "dot product", evaluator(scores="queries @ table.T")),
+    wrong("short-vectors-left-short", "evaluate_model", "unit length", evaluator(scores="unit(queries) @ (table.T / np.linalg.norm(table, axis=1).clip(1))")),
     wrong("ranked-within-the-batch", "evaluate_model", "batch's own head words", evaluator(rank="int((row[heads] >= row[head]).sum())")),
     wrong("ranks-capped", "evaluate_model", "cut-off", evaluator(rank="min(1000, int((row >= row[head]).sum()))")),
     wrong("missing-heads-left-out", "evaluate_model", "last rank", evaluator(missing="continue")),
@@ -177,6 +178,7 @@ OVERLAYS = [
     right(
         "embedding-loss-and-clipping",
         loss("F.cosine_embedding_loss(predicted, targets, torch.ones(len(targets)))"),
+        append(TRAINING, "import torch"),
         replace(TRAINING, "    optimizer.zero_grad()\n", ""),
         replace(TRAINING, "    optimizer.step()\n    return loss.item()", "    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)\n    optimizer.step()\n    optimizer.zero_grad()\n    return loss"),
     ),

@@ -140,6 +140,7 @@ OVERLAYS = [
     wrong("batch_first", "models", "batch and length swapped", in_model(RECURRENT, RECURRENT[:-1] + ", batch_first=True)"), also=["inference"]),
     wrong("cnn views its input", "models", "view for a permute", in_model("x.permute(1, 2, 0)", "x.reshape(x.shape[1], x.shape[2], -1)"), also=["training"]),
     wrong("state after the padding", "models", "over the padding", in_model(LAST, "self.output(states[-1])")),
+    wrong("state before the $", "models", "its own end, the $", in_model(".long() - 1", ".long() - 2")),
     wrong("mean over the padding", "models", "over the padding", in_model(LAST, "self.output(states.mean(0))")),
     wrong("state at the first letter", "models", "not read", in_model(LAST, "self.output(states[0])"), also=["inference"]),
     wrong("softmax in forward", "models", "softmax twice", in_model(LAST, f"{LAST}.softmax(1)")),

@@ -161,6 +161,8 @@ OVERLAYS = [
     in_decoding("beam-length-without-eos", "EOS in both", RANK, "total / max(1, len(translation)) ** alpha, translation"),
     in_decoding("beam-forgets-the-total", "sum each", "(total + log_prob, row", "(log_prob, row"),
     in_decoding("beam-stops-at-the-first-ending", "beam_search", "places[sentence] -= 1", "places[sentence] = 0"),
+    in_decoding("beam-widens-at-each-ending", "too wide", "places[sentence] -= 1", "places[sentence] += 1"),
+    in_decoding("beam-narrows-twice-at-each-ending", "too narrow", "places[sentence] -= 1", "places[sentence] -= 2"),
     wrong("beam-too-wide", "decoding", "too wide", plain_beam(width="beam_size + 1"), also=["training"]),
     wrong("beam-is-greedy", "decoding", "too narrow", add("decoding", "def beam_search(model, source, max_length, beam_size=4, alpha=1.0):\n    return greedy_decode(model, source, max_length)"), also=["training"]),
     wrong("no-weights", "training", "no weights", delete("translation/weights.th")),

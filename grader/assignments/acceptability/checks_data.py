@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Student, expect, hinting
+from ...checking import Array, Student, expect, hinting, keywords
 from .gate import import_gate
 from .rubric import data
 
@@ -19,10 +19,16 @@ NUMBERS = {word: number for number, word in enumerate(["<pad>", "<unk>", *WORDS]
 Batch = tuple[NDArray[Any], NDArray[Any]]
 
 
-def expect_vocabulary(student: Student, sentences: list[str], words: list[str], hint: str, **options: int) -> None:
+def expect_vocabulary(
+    student: Student, sentences: list[str], words: list[str] | set[str], hint: str, **options: int
+) -> None:
+    """A set of `words` may be numbered in any order."""
     shown = repr(sentences) if len(repr(sentences)) < 80 else f"{len(sentences)} sentences"
-    what = f"build_vocabulary({shown}{''.join(f', {name}={value}' for name, value in options.items())})"
+    what = f"build_vocabulary({shown}{keywords(options)})"
     got = student.call("build_vocabulary", what, {str: int}, sentences=sentences, options=options)
+    if isinstance(words, set):
+        expect(words <= got.keys(), f"{what} lacks {sorted(words - got.keys())}", hint)
+        words = sorted(sorted(words), key=got.__getitem__)
     wanted = ["<pad>", "<unk>", *words]
     for number, word in enumerate(wanted):
         has = f"gives {word!r} the number {got[word]}" if word in got else f"lacks {word!r}"
@@ -55,7 +61,7 @@ def examples_of(student: Student, count: int) -> list[tuple[str, int]]:
 
 def passes(student: Student, examples: list[tuple[str, int]], **options: int) -> list[list[list[int]]]:
     """Which examples are in each batch of two passes, once the batches have been found sound."""
-    what = f"make_loader({len(examples)} examples, vocabulary, {', '.join(f'{k}={v}' for k, v in options.items())})"
+    what = f"make_loader({len(examples)} examples, vocabulary{keywords(options)})"
     returns = [[(Array(None, None), Array(None))]]
     with hinting("A batch is (tokens, labels), with the shapes (B, L) and (B,)."):
         both = student.call("two_passes", what, returns, examples=examples, vocabulary=NUMBERS, options=options)
@@ -93,9 +99,9 @@ def members(batch: Batch, examples: list[tuple[str, int]], what: str) -> list[in
 def numbers_the_words(student: Student) -> None:
     """The vocabulary keeps 0 for padding and 1 for unknown words, and then numbers each word once"""
     expect_vocabulary(student, ["cat"], ["cat"], "The first word has the number 2, and min_count is 1 by default.")
-    expect_vocabulary(student, ["a a a b", "b c"], ["a", "b", "c"], "Each word has one number, with no gaps.")
+    expect_vocabulary(student, ["a a a b", "b c"], {"a", "b", "c"}, "Each word has one number, with no gaps.")
     expect_vocabulary(student, [], [], "Each call starts afresh.")
-    expect_vocabulary(student, ["Don't do DO."], ["do", ".", "n't"], "Split each sentence with tokenize.")
+    expect_vocabulary(student, ["Don't do DO."], {"do", ".", "n't"}, "Split each sentence with tokenize.")
 
 
 @data.check(points=2, needs=[numbers_the_words])
@@ -114,7 +120,7 @@ def leaves_out_rare_words(student: Student) -> None:
     """Words that occur fewer than min_count times are left out"""
     hint = "Keep a word that occurs at least min_count times, in one sentence or over several."
     for min_count, kept in ((2, "abc"), (1, "abcd"), (3, "ab"), (4, "a"), (50, "")):
-        expect_vocabulary(student, ["a a b c", "a b c d", "a b"], list(kept), hint, min_count=min_count)
+        expect_vocabulary(student, ["a a b c", "a b c d", "a b"], set(kept), hint, min_count=min_count)
     expect_vocabulary(student, ["a a"], ["a"], hint, min_count=2)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Failure, Maybe, Student, close, expect, expect_close, hinting
+from ...checking import Array, Failure, Maybe, Student, close, expect, expect_close, hinting, keywords
 from .gate import import_gate
 from .rubric import encoder
 
@@ -22,7 +22,7 @@ SAME = 2e-5  # float32 gives about 1e-7 between a batch and one of its rows
 
 
 def named(sizes: Sizes) -> str:
-    return f"RNNEncoder(vocabulary{''.join(f', {name}={size}' for name, size in sizes.items())})"
+    return f"RNNEncoder(vocabulary{keywords(sizes)})"
 
 
 def sentences(student: Student, count: int, length: int) -> Tokens:
@@ -130,7 +130,7 @@ def ends_in_a_sigmoid(student: Student) -> None:
         message = f"{named(sizes)} gave outputs from {output.min():.4g} to {output.max():.4g}"
         hint = "End with a sigmoid. A softmax over one output is always 1, and a threshold can't be trained."
         expect(output.min() > 0 and output.max() < 1, f"{message}, expected between 0 and 1", hint)
-    for score in (1.0, -2.0, 0.0, 7.0, -7.0):
+    for score in (2.0, -2.0, 0.0, 7.0, -7.0):
         what, tokens = f"when its last nn.Linear gives {score:g}, the model", sentences(student, 1, 3)
         got = student.call("with_score", what, Maybe(float), sizes=SMALL, tokens=tokens, score=score)
         if got is not None:
@@ -148,7 +148,7 @@ def rnn_reads_the_embeddings(student: Student) -> None:
         expect(trace["state"] is not None, "forward never calls the nn.RNN", "Call it as a module: self.rnn(...).")
         wanted = last_state(trace, tokens[0], np.zeros((sizes["num_layers"], 1, sizes["hidden_size"])))
         hint = "Give the RNN the embeddings as they are, (B, L, embedding_size), and a first state of zeros."
-        expect_close(trace["state"], wanted, f"after {length} words, the RNN's state", 1e-3, hint)
+        expect_close(trace["state"], wanted, f"after word {length}, the RNN's state", 1e-3, hint)
 
 
 @encoder.check(points=1, needs=[rnn_reads_the_embeddings])
@@ -180,14 +180,14 @@ def every_word_counts(student: Student) -> None:
 @encoder.check(points=4, needs=[every_word_counts])
 def padding_changes_nothing(student: Student) -> None:
     """Padding does not change a sentence's score"""
+    known, unknown = scores(student, SMALL, np.array([[5, 0]]), np.array([[5, 1]]))
+    expect(not close(known, unknown, 1e-7), "[5, 1] gets the score of [5, 0]", "Only 0 is padding. 1 is a word.")
     for sizes, length, padding in ((SMALL, 3, 1), (SMALL, 1, 2), (SHALLOW, 6, 40), (DEEP, 4, 3)):
         tokens = sentences(student, 6, length)
         tokens[0, -1] = tokens[1, 0] = 1  # an unknown word is a word
         padded, plain = scores(student, sizes, np.pad(tokens, ((0, 0), (0, padding))), tokens)
         hint = "The RNN's state goes on changing over the 0s. Take each score from before the padded positions."
-        expect_close(padded, plain, f"a sentence of {length} words with {padding} 0s after it", SAME, hint)
-    known, unknown = scores(student, SMALL, np.array([[5, 0]]), np.array([[5, 1]]))
-    expect(not close(known, unknown, 1e-7), "[5, 1] gets the score of [5, 0]", "Only 0 is padding. 1 is a word.")
+        expect_close(padded, plain, f"a sentence of length {length}, padded to {length + padding},", SAME, hint)
 
 
 @encoder.check(points=2, needs=[every_word_counts])

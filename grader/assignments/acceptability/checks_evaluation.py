@@ -31,7 +31,7 @@ def expect_mean(
     batches = np.split(values, range(batch_size, len(values), batch_size))
     mistakes = {
         "Return a share from 0 to 1, not a percentage.": 100 * values.mean(),
-        "That is the sum. Divide by the number of sentences.": values.sum(),
+        "That is the sum: divide by the number of sentences. Or is a (B, 1) compared with a (B,)?": values.sum(),
         BATCH_MEANS: np.mean([batch.mean() for batch in batches]),
         "Divide by the number of sentences, not of batches.": values.sum() / len(batches),
         "The last batch is smaller than batch_size: count its sentences.": values.sum() / len(batches) / batch_size,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from ...sandbox.submitted import PACKAGE, Unusable, lookup
+from ...sandbox.submitted import PACKAGE, Unusable, lookup, trained_model
 from .imports import forbidden_imports
 
 Tokens = NDArray[np.int64]
@@ -187,14 +187,6 @@ def train_steps(logits: Floats, batches: list[tuple[Tokens, Floats]], rate: floa
     return steps
 
 
-@functools.cache
-def _trained() -> Any:
-    model = lookup("acceptability.load_model")()
-    if isinstance(model, nn.Module):
-        model.eval()
-    return model
-
-
 @torch.no_grad()
 def trained_predict(sentences: list[str]) -> Any:
-    return _trained().predict(sentences)
+    return trained_model("acceptability.load_model").predict(sentences)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checking import Student, expect, hinting, implausible
+from ...checking import Student, expect, hinting, implausible, log_softmax
 from .rubric import evaluate
 from .toys import Floats, recital
 
@@ -81,7 +81,7 @@ def feeds_each_character_back(student: Student) -> None:
 
 
 def softmax(logits: Floats) -> Floats:
-    return np.exp(logits) / np.exp(logits).sum()
+    return np.exp(log_softmax(logits))
 
 
 def expect_frequencies(what: str, drawn: str, temperature: float) -> None:
@@ -137,7 +137,7 @@ def temperature(student: Student) -> None:
     A correct sampler fails once in 5 million runs at most: 110 counts, each with a risk of 1e-9.
     """
     with hinting("Divide the logits by the temperature before every draw."):
-        for value, calls, length in ((0.5, 5, 100), (3.0, 5, 100), (0.1, 4, 100), (2.0, 300, 1)):
+        for value, calls, length in ((2.0, 300, 1), (0.5, 5, 100), (3.0, 5, 100), (0.1, 4, 100)):
             what, texts = draw(student, calls, length, temperature=value)
             expect_frequencies(what, "".join(texts), value)
         what, texts = draw(student, 20, 100)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...checking import Array, Student, close, expect, hinting, implausible
-from .gru_cases import PARAMETERS, Bench, Case, Values, bench_for, spelled
+from .gru_cases import PARAMETERS, Bench, Case, Values, spelled
 from .rubric import gru
 
 SIZES = {"input_size": 3, "hidden_size": 4}
@@ -30,7 +30,7 @@ def written_out(student: Student) -> None:
 def same_parameters(bench: Bench, options: dict[str, Any], positional: bool = False) -> None:
     what = f"GRU{tuple(options.values())}" if positional else spelled(options)
     ours = bench.student.call("gru_parameters", what, PARAMETERS, options=options, positional=positional)
-    theirs = bench.oracle.call("gru_parameters", what, PARAMETERS, options=options, oracle=True)
+    theirs = bench.student.oracle.call("gru_parameters", what, PARAMETERS, options=options, oracle=True)
     hint = "Each must be an nn.Parameter of the module itself, under torch's name: see register_parameter."
     for name, (shape, kind, _) in theirs.items():
         expect(name in ours, f"the state dict of {what} has no {name}", hint)
@@ -44,9 +44,9 @@ def same_parameters(bench: Bench, options: dict[str, Any], positional: bool = Fa
 @gru.check(points=2, needs=[written_out])
 def parameter_names(student: Student) -> None:
     """One layer has the parameters of nn.GRU, by name and shape"""
-    with bench_for(student) as bench:
-        same_parameters(bench, SIZES)
-        same_parameters(bench, {"input_size": 1, "hidden_size": 1}, positional=True)
+    bench = Bench(student)
+    same_parameters(bench, SIZES)
+    same_parameters(bench, {"input_size": 1, "hidden_size": 1}, positional=True)
 
 
 @gru.check(points=2, needs=[parameter_names])
@@ -94,12 +94,12 @@ def wrong_equation(bench: Bench, case: Case) -> str:
 def one_step(student: Student) -> None:
     """One step gives the state that nn.GRU gives"""
     hint = "Compare each line with the equations: sigmoid for r and z, tanh for n, and each bias once."
-    with bench_for(student) as bench:
-        case = bench.case(1, 2)
-        bench.compare(case, hint, partial(wrong_equation, bench, case))
-        bench.compare(bench.case(1, 1, input_size=1, hidden_size=1), "An axis of size 1 is lost: look for squeeze().")
-        bench.compare(replace(case, x=200 * case.x), "Large inputs go wrong. Use torch's sigmoid and tanh, unclamped.")
-        bench.compare(replace(case, training=False), "Without dropout, eval mode must change nothing.")
+    bench = Bench(student)
+    case = bench.case(1, 2)
+    bench.compare(case, hint, partial(wrong_equation, bench, case))
+    bench.compare(bench.case(1, 1, input_size=1, hidden_size=1), "An axis of size 1 is lost: look for squeeze().")
+    bench.compare(replace(case, x=200 * case.x), "Large inputs go wrong. Use torch's sigmoid and tanh, unclamped.")
+    bench.compare(replace(case, training=False), "Without dropout, eval mode must change nothing.")
 
 
 def dropped_state(bench: Bench, case: Case) -> str:
@@ -113,14 +113,15 @@ def dropped_state(bench: Bench, case: Case) -> str:
 def sequences(student: Student) -> None:
     """The state is carried through a sequence, from hx or from zeros"""
     hint = "Each step starts from the state that the one before made, and the output holds them all in order."
-    with bench_for(student) as bench:
-        for case in (bench.case(2, 3), bench.case(4, 4, input_size=4), bench.case(5, 1), bench.case(260, 2)):
-            bench.compare(case, hint, partial(dropped_state, bench, case))
-        bench.compare(bench.case(3, 2, with_state=False), "Without hx, every call starts from zeros.")
+    bench = Bench(student)
+    for case in (bench.case(2, 3), bench.case(4, 4, input_size=4), bench.case(5, 1), bench.case(260, 2)):
+        bench.compare(case, hint, partial(dropped_state, bench, case))
+    bench.compare(bench.case(3, 2, with_state=False), "Without hx, every call starts from zeros.")
 
 
 def option_works(student: Student, hint: str, *variants: dict[str, Any]) -> None:
-    with bench_for(student) as bench, hinting(hint):
+    bench = Bench(student)
+    with hinting(hint):
         for options in variants:
             same_parameters(bench, SIZES | options)
             for length, batch, with_state in ((5, 2, True), (3, 3, True), (1, 1, True), (2, 5, False)):
@@ -160,16 +161,16 @@ def dropout(student: Student) -> None:
 
     A correct GRU fails once in 10 million runs at most: 4 counts, each with a risk of 2e-8.
     """
-    with bench_for(student) as bench:
-        case = replace(bench.case(4, 2, num_layers=2, dropout=0.5), training=False)
-        bench.compare(case, "Dropout must be off in eval mode: pass it self.training.")
-        hint = "In training mode, drop what one layer passes to the next: not the input, the output or the states."
-        for layers, rate in ((1, 0.5), (2, 1.0), (3, 1.0)):
-            bench.compare(bench.case(4, 2, num_layers=layers, dropout=rate), hint)
+    bench = Bench(student)
+    case = replace(bench.case(4, 2, num_layers=2, dropout=0.5), training=False)
+    bench.compare(case, "Dropout must be off in eval mode: pass it self.training.")
+    hint = "In training mode, drop what one layer passes to the next: not the input, the output or the states."
+    for layers, rate in ((1, 0.5), (2, 1.0), (3, 1.0)):
+        bench.compare(bench.case(4, 2, num_layers=layers, dropout=rate), hint)
 
-        case = bench.case(10, 20, with_state=False, hidden_size=8, num_layers=2, dropout=0.25)
-        case = case.with_weights(see_through)
-        whole, dropped = bench.expected(replace(case, training=False))["output"], bench.actual(case)["output"]
+    case = bench.case(10, 20, with_state=False, hidden_size=8, num_layers=2, dropout=0.25)
+    case = case.with_weights(see_through)
+    whole, dropped = bench.expected(replace(case, training=False))["output"], bench.actual(case)["output"]
     expect(dropped.shape == whole.shape, f"{case}: output has shape {dropped.shape}, expected {whole.shape}")
     kept = np.abs(dropped) > 1e-6
     message = f"{case}: the values that dropout kept are not those of eval mode, times 1 / (1 - 0.25)"
@@ -199,35 +200,35 @@ def see_through(name: str, blocks: list[Values]) -> list[Values]:
 def gradients(student: Student) -> None:
     """The gradients of the input, hx and every parameter are those of nn.GRU"""
     hint = "The outputs are right and a gradient is not. Look for .detach(), .data, torch.tensor() and in-place writes."
-    with bench_for(student) as bench:
-        # An update gate near 1 lets the gradient reach the start of a long sequence.
-        long = bench.case(210, 1).with_weights(lambda name, rzn: [rzn[0], rzn[1] + 3 * ("bias" in name), rzn[2]])
-        for case in (bench.case(1, 1), bench.case(4, 3), long):
-            bench.compare(bench.with_gradients(case), hint, tolerance=1e-3)
+    bench = Bench(student)
+    # An update gate near 1 lets the gradient reach the start of a long sequence.
+    long = bench.case(210, 1).with_weights(lambda name, rzn: [rzn[0], rzn[1] + 3 * ("bias" in name), rzn[2]])
+    for case in (bench.case(1, 1), bench.case(4, 3), long):
+        bench.compare(bench.with_gradients(case), hint, tolerance=1e-3)
 
 
 @gru.check(points=1, needs=[sequences])
 def without_a_batch_axis(student: Student) -> None:
     """One sequence may come without a batch axis"""
     hint = "For an input (L, input_size), add a batch axis to it and to hx, and take it from both results."
-    with bench_for(student) as bench:
-        bench.compare(bench.case(5, None), hint)
-        bench.compare(bench.case(1, None, with_state=False), hint)
+    bench = Bench(student)
+    bench.compare(bench.case(5, None), hint)
+    bench.compare(bench.case(1, None, with_state=False), hint)
 
 
 @gru.check(points=2, needs=[stacked_layers, without_bias, batch_first, both_directions, gradients])
 def options_together(student: Student) -> None:
     """All the options work together, in outputs and gradients"""
     hint = "Each option works alone. A layer reads both directions below it, and hx goes layer by layer."
-    with bench_for(student) as bench:
-        for options in COMBINATIONS:
-            same_parameters(bench, SIZES | options)
-            bench.compare(bench.with_gradients(bench.case(3, 2, **options)), hint, tolerance=1e-3)
-        options = {"num_layers": 2, "bias": False, "batch_first": True, "dropout": 1.0, "bidirectional": True}
-        bench.compare(bench.case(3, 2, with_state=False, **options), hint)
-        bench.compare(bench.case(3, None, **options), "Without a batch axis, batch_first changes nothing.")
-        with hinting("Keep the constructor's arguments in torch's order, and pass device and dtype to each parameter."):
-            same_parameters(bench, SIZES | options, positional=True)
-            same_parameters(bench, SIZES | {"device": "meta", "dtype": "float64"})
-        case = bench.case(3, 2, with_state=False, dtype="float64")
-        bench.compare(case, "Make every new tensor with the type of the input.", tolerance=1e-9)
+    bench = Bench(student)
+    for options in COMBINATIONS:
+        same_parameters(bench, SIZES | options)
+        bench.compare(bench.with_gradients(bench.case(3, 2, **options)), hint, tolerance=1e-3)
+    options = {"num_layers": 2, "bias": False, "batch_first": True, "dropout": 1.0, "bidirectional": True}
+    bench.compare(bench.case(3, 2, with_state=False, **options), hint)
+    bench.compare(bench.case(3, None, **options), "Without a batch axis, batch_first changes nothing.")
+    with hinting("Keep the constructor's arguments in torch's order, and pass device and dtype to each parameter."):
+        same_parameters(bench, SIZES | options, positional=True)
+        same_parameters(bench, SIZES | {"device": "meta", "dtype": "float64"})
+    case = bench.case(3, 2, with_state=False, dtype="float64")
+    bench.compare(case, "Make every new tensor with the type of the input.", tolerance=1e-9)

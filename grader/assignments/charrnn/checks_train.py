@@ -88,7 +88,7 @@ def steps(student: Student, *shapes: tuple[int, ...]) -> list[tuple[str, Floats,
     ]
 
 
-def expect_loss(what: str, weights: Floats, chunk: Indices, result: dict[str, Any]) -> None:
+def expect_loss(what: str, weights: Floats, chunk: Indices, result: dict[str, Any], hint: str) -> None:
     inp, target = chunk[:-1], chunk[1:]
     loss = leaky_loss(weights, inp, target)
     mistakes = {
@@ -96,12 +96,9 @@ def expect_loss(what: str, weights: Floats, chunk: Indices, result: dict[str, An
         "The loss is summed over the batch. Return the mean for a character.": loss * inp.shape[1],
         "The criterion has taken the mean already. Don't divide again.": loss / len(inp),
         "The logits are compared with inp. Compare them with target.": leaky_loss(weights, inp, inp),
-        "The hidden state is dropped between characters. Hand it on.": leaky_loss(weights, inp, target, decay=0),
+        "The hidden state is dropped between characters. Hand it on.": leaky_loss(weights, inp, target, forgets=True),
         "This is the loss after the step.": leaky_loss(result["weights"].astype(float), inp, target),
     }
-    hint = (
-        "Start each call from a fresh hidden state, and give the criterion the logits of every position, as they are."
-    )
     expect_close(result["loss"], loss, what, hint=hint, mistakes=mistakes)
 
 
@@ -120,8 +117,9 @@ def expect_step(what: str, weights: Floats, chunk: Indices, result: dict[str, An
 @train.check(points=3)
 def returns_the_loss(student: Student) -> None:
     """train returns the chunk's mean loss, from a fresh hidden state"""
+    hint = "Start from a fresh hidden state, give the criterion each position's logits as they are, and take the mean."
     for call in steps(student, (7,), (7,), (1,), (2,), (200,), (260,)):
-        expect_loss(*call)
+        expect_loss(*call, hint)
 
 
 @train.check(points=4)
@@ -140,5 +138,5 @@ def trains_on_a_batch(student: Student) -> None:
     hint = "inp may be (L, B). Make a hidden state for B texts, and learn from all of them."
     with hinting(hint):
         for call in steps(student, (6, 3), (4, 4), (1, 2), (5, 1), (2, 40)):
-            expect_loss(*call)
+            expect_loss(*call, hint)
             expect_step(*call, hint)

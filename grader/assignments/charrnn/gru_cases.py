@@ -1,8 +1,8 @@
 """One call of a GRU, put to the submission and to torch's own layer in a clean child."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,6 @@ class Case:
 @dataclass(frozen=True)
 class Bench:
     student: Student
-    oracle: Student
 
     def case(self, length: int, batch: int | None, with_state: bool = True, **options: Any) -> Case:
         """Random weights and inputs. With no `batch` there is no batch axis."""
@@ -51,7 +50,7 @@ class Bench:
         def random(*shape: int) -> Values:
             return self.student.rng.uniform(-1, 1, shape).astype(options.get("dtype", "float32"))
 
-        layout = self.oracle.call("gru_parameters", "nn.GRU", PARAMETERS, options=options, oracle=True)
+        layout = self.student.oracle.call("gru_parameters", "nn.GRU", PARAMETERS, options=options, oracle=True)
         weights = {name: random(*shape) / shape[-1] ** 0.25 for name, (shape, *_) in layout.items()}
         rows = [] if batch is None else [batch]
         steps = [*rows, length] if options.get("batch_first") else [length, *rows]
@@ -60,14 +59,14 @@ class Bench:
         return Case(options, weights, 2 * random(*steps, options["input_size"]), hx)
 
     def with_gradients(self, case: Case) -> Case:
-        outputs = [self.expected(case)[name] for name in ("output", "h_n")]
+        outputs = itemgetter("output", "h_n")(self.expected(case))
         return replace(case, mixture=[self.student.rng.normal(size=each.shape).astype(each.dtype) for each in outputs])
 
     def expected(self, case: Case) -> Results:
-        return dict(self.oracle.call("gru_run", "nn.GRU", {str: Array(...)}, **vars(case), oracle=True))
+        return dict(self.student.oracle.call("gru_run", "nn.GRU", {str: Array(...)}, **vars(case), oracle=True))
 
-    def actual(self, case: Case) -> Results:
-        returns = {name: Array(...) for name in self.expected(case)}
+    def actual(self, case: Case, names: Iterable[str] = ("output",)) -> Results:
+        returns = {name: Array(...) for name in names}
         return dict(self.student.call("gru_run", str(case), returns, **vars(case)))
 
     def fits(self, case: Case, theirs: Case) -> bool:
@@ -76,9 +75,10 @@ class Bench:
 
     def compare(self, case: Case, hint: str, diagnose: Callable[[], str] = str, tolerance: float = 1e-4) -> None:
         """Fail unless all results are torch's. `diagnose` may name a cause for a wrong output."""
+        results = self.expected(case)
         with hinting(hint):
-            actual = self.actual(case)
-        for name, expected in self.expected(case).items():
+            actual = self.actual(case, results)
+        for name, expected in results.items():
             if close(actual[name], expected, tolerance):
                 continue
             if name == "output":
@@ -88,9 +88,3 @@ class Bench:
             elif name.endswith("after the call"):
                 hint = "forward changes its arguments. Make new tensors instead of writing into the old ones."
             expect_close(actual[name], expected, f"{case}: {name}", tolerance, hint)
-
-
-@contextmanager
-def bench_for(student: Student) -> Iterator[Bench]:
-    with student.clean() as oracle:
-        yield Bench(student, oracle)

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...sandbox.submitted import Unusable, lookup
+from ...sandbox.submitted import Unusable, lookup, trained_model
 from .toys import DECAY, FIRST_STATE, rehash
 
 Array = NDArray[Any]
@@ -88,7 +88,8 @@ def gru_run(
     gru = _gru(options, oracle)
     gru.train(training)
     given = {name: array for name, array in (("input", x), ("hx", hx)) if array is not None}
-    gru(*(torch.tensor(array[..., ::-1].copy()) for array in given.values()))  # must leave nothing behind
+    if not oracle:  # a first call must leave nothing behind
+        gru(*(torch.tensor(array[..., ::-1].copy()) for array in given.values()))
     gru.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
     leaves = {name: torch.tensor(array, requires_grad=bool(mixture)) for name, array in given.items()}
     outputs = gru(*leaves.values())
@@ -202,12 +203,8 @@ def evaluate(vocab: str, logits: Array | None, calls: list[dict[str, Any]]) -> l
     return texts
 
 
-@functools.cache
 def _trained() -> Any:
-    model = lookup("charrnn.load_model")()
-    if isinstance(model, nn.Module):
-        model.eval()
-    return model
+    return trained_model("charrnn.load_model")
 
 
 def trained_vocab() -> list[Any]:

@@ -11,7 +11,7 @@ MODULUS = 1_000_003
 
 
 def leaky_loss(
-    weights: Floats, inp: NDArray[np.int64], target: NDArray[np.int64], decay: float = DECAY
+    weights: Floats, inp: NDArray[np.int64], target: NDArray[np.int64], forgets: bool = False
 ) -> NDArray[np.float64]:
     """The mean loss on (L, B) of a decoder whose state is a leaky sum of embeddings, with logits tanh(state) W.
 
@@ -20,7 +20,7 @@ def leaky_loss(
     embeddings, output = np.moveaxis(weights, -3, 0)
     state, states = np.float64(FIRST_STATE), []
     for characters in inp:
-        state = decay * state + (1 - DECAY) * FIRST_STATE + embeddings[..., characters, :]
+        state = DECAY * (FIRST_STATE if forgets else state) + (1 - DECAY) * FIRST_STATE + embeddings[..., characters, :]
         states.append(state)
     logits = np.tanh(np.concatenate(states, -2)) @ output.swapaxes(-1, -2)  # (..., L * B, V)
     return (np.log(np.exp(logits).sum(-1)) - logits[..., np.arange(target.size), target.flatten()]).mean(-1)

@@ -19,7 +19,7 @@ MATRIX, VECTOR = Array(None, None), Array(None)
 LAYERS = {"linear": [(MATRIX, VECTOR)], "lstm": [(MATRIX, MATRIX, VECTOR)], "other": [str]}
 
 UNPADDED = ([2], [1], [3, 3], [4] * 4, [1] * 3, [INPUT] * INPUT, [45] * 2)
-PADDED = (([2], 3), ([3, 1], 3), ([1, 4, 2, 4], 4), ([2, 5, 1, 3, 3], 9), ([30, 1, 44], 45))  # lengths, and T
+PADDED = (([2], 4), ([3, 1], 3), ([1, 4, 2, 4], 4), ([2, 5, 1, 3, 3], 9), ([30, 1, 44], 45))  # lengths, and T
 
 
 def expect_layers(layers: dict[str, Any], name: str, input_size: int, owner: str) -> None:
@@ -74,7 +74,7 @@ def compare(student: Student, name: str, cases: Sequence[tuple[list[int], int]],
     expect_layers(layers, name, INPUT, call_of(name))
     for lengths, width in cases:
         words = student.rng.normal(size=(len(lengths), width, INPUT)).astype(np.float32)
-        if width > 3:
+        if width > 4:
             words[-1, 0] = 0  # a real word's vector may be zeros
         what = f"{call_of(name)}(words, lengths), for words of shape {words.shape} and lengths {lengths},"
         with hinting(hint):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checking import Student, expect, expect_close, hinting, likely
+from ...checking import Student, expect, expect_close, hinting, keywords, likely
 from .oracles import Floats, Ints, ranks, unit
 from .rubric import evaluation
 
@@ -37,8 +37,7 @@ class Case:
         return [(head, texts[query.tobytes()]) for head, query in zip(heads, self.queries, strict=True)]
 
     def call(self, options: dict[str, int]) -> str:
-        given = "".join(f", {name}={value}" for name, value in options.items())
-        return f"evaluate_model(<{len(self.vectors)} words>, <{len(self.heads)} examples>{given})"
+        return f"evaluate_model(<{len(self.vectors)} words>, <{len(self.heads)} examples>{keywords(options)})"
 
     def arguments(self) -> dict[str, Any]:
         words = [f"word{row}" for row in range(len(self.vectors))]
@@ -53,7 +52,7 @@ def random_case(student: Student, size: int, count: int, same_length: bool = Fal
     """No score is so near the head word's that rounding could change a rank."""
 
     def draw(rows: int) -> Floats:
-        lengths = 1 if same_length else np.exp(student.rng.uniform(0, 3, (rows, 1)))
+        lengths = 1 if same_length else np.exp(student.rng.uniform(-3, 3, (rows, 1)))
         return (unit(student.rng.normal(size=(rows, 4))) * lengths).astype(np.float32)
 
     case = Case(draw(size), draw(count), student.rng.integers(size, size=count))
@@ -127,7 +126,7 @@ def whole_vocabulary(student: Student) -> None:
         case.heads[0], case.queries[0] = size - 1, AXES[0]
         case.vectors[-1] = -AXES[0]
         if size <= 2:  # the other queries were chosen for the vector that has gone
-            case.queries[1:] = AXES[0]
+            case.queries[1:] = np.outer([2, 3, 4], AXES[0])
         compare_ranks(student, case, hint, batch_size=4)
 
 
@@ -152,7 +151,7 @@ def median(student: Student) -> None:
         ([7], 1),
         ([9, 1, 30, 2], 4),
         ([3, 8], 2),
-        ([1, 2, 30, 1, 4, 40, 9, 9, 20], 3),
+        ([1, 2, 30, 1, 4, 40, 9, 12, 20], 3),
     ):
         queries = np.array([[1 + i, 0] for i in range(len(wanted))], dtype=np.float32)
         case, in_order = Case(vectors, queries, np.array(wanted) - 1), sorted(wanted)

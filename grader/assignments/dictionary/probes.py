@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from ...sandbox.submitted import Unusable, lookup
+from ...sandbox.submitted import Unusable, lookup, trained_model
 
 Array = NDArray[Any]
 
@@ -209,12 +209,6 @@ def evaluation_footprint(options: dict[str, int], **case: Any) -> dict[str, Any]
     return {"batch": model.largest_batch, "bytes": size, "unchanged": same}
 
 
-@functools.cache
-def _trained() -> Any:
-    model = lookup("dictionary.load_model")()
-    return model.eval() if isinstance(model, nn.Module) else model
-
-
 def trained_encode(descriptions: list[str]) -> Any:
     with torch.no_grad():
-        return _trained().encode(descriptions)
+        return trained_model("dictionary.load_model").encode(descriptions)

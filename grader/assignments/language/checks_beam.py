@@ -4,11 +4,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from ...checking import Failure, Student, expect, hinting
+from ...checking import Failure, Student, expect, hinting, keywords
 from .beam_cases import Score, Sentences, average, best, cut, draw, garden_path, tells_apart, total
 from .rubric import beam
 from .toys import VOCAB, Toy
 
+RETURNS = "Start from the empty text, and return a list of strings, without their scores."
 WRONG_AVERAGES: dict[str, Score] = {
     "average_log_likelihood is ignored: these are the best by total log-likelihood.": total,
     "The average is over len(text) - 1. Divide by the whole length, period included.": lambda ll, n: ll / (n - 1),
@@ -44,11 +45,6 @@ class Search:
         self.expect_valid()
         if not self.texts:
             hint = "It returns nothing. Keep each finished text, and make sure that a small beam works."
-        elif any(not any(sentence.startswith(text) for sentence in sentences) for text in self.texts):
-            hint = (
-                "The model never says that. Give it the whole text so far, not only the last character, "
-                f"and keep the highest scores. {hint}"
-            )
         ranked = sorted(sentences.items(), key=lambda item: -item[1])
         model = ", ".join(f"{_short(text)} ({probability:.2g})" for text, probability in ranked[:8])
         got, wanted = (", ".join(map(_short, sorted(texts or ()))) for texts in (self.texts, answers[0]))
@@ -60,9 +56,10 @@ def _short(text: str) -> str:
     return repr(text) if len(text) < 20 else f"{text[:3] + '...' + text[-3:]!r} of {len(text)} characters"
 
 
-def search(student: Student, toy: Toy, beam_size: int, **options: Any) -> Search:
-    what = f"beam_search(model, {beam_size}{''.join(f', {name}={value}' for name, value in options.items())})"
-    texts = student.call("beam_search", what, [str], toy=toy, beam_size=beam_size, options=options)
+def search(student: Student, toy: Toy, beam_size: int, hint: str = "", /, **options: Any) -> Search:
+    what = f"beam_search(model, {beam_size}{keywords(options)})"
+    with hinting(hint):
+        texts = student.call("beam_search", what, [str], toy=toy, beam_size=beam_size, options=options)
     return Search(what, texts, options.get("n_results", 10), options.get("max_length", 100))
 
 
@@ -71,9 +68,10 @@ def finds_the_only_sentence(student: Student) -> None:
     """It finds the sentence of a model that has only one"""
     for sentence, beam_size in (("a.", 1), ("abac.", 1), ("b a.", 3)):
         sentences = {sentence: 1.0}
-        found = search(student, {"sentences": sentences}, beam_size, n_results=1, max_length=7)
+        found = search(student, {"sentences": sentences}, beam_size, RETURNS, n_results=1, max_length=7)
         found = Search(found.what, [sentence] if sentence in found.texts else found.texts, 1, 7)
-        found.expect_one_of([{sentence}], sentences, "")
+        hint = "Give the model the whole text so far, not only the last character, and keep the highest scores."
+        found.expect_one_of([{sentence}], sentences, hint)
 
 
 @beam.check(points=2, needs=[finds_the_only_sentence])
@@ -112,6 +110,10 @@ def best_by_total(student: Student) -> None:
         elif len(found.texts) < n_results:
             hint = "There are too few results. Keep every finished text, and return the n_results best."
         found.expect_one_of([best(sentences, n_results)], sentences, hint)
+    found = search(student, {"letters": [4, 2, 1, *[0] * 24, 30]}, 4, n_results=3, max_length=4)
+    message = f"{found.what} gave {found.texts} for a model that likes a period best, then 'a', then 'b'"
+    hint = "Don't stop once the best text is finished: go on until all n_results are known."
+    expect(set(found.texts) == {".", "a.", "b."}, f"{message}, expected '.', 'a.' and 'b.'", hint)
 
 
 @beam.check(points=3, needs=[finds_the_only_sentence])
@@ -172,8 +174,8 @@ def respects_max_length(student: Student) -> None:
 def wide_beam(student: Student) -> None:
     """A beam may be wider than the vocabulary, and n_results is 10 unless given"""
     sentences = draw(student.rng, 13, 4, partial(tells_apart, 10, [total]))
-    with hinting("The first step has only 28 candidates, which may be fewer than beam_size."):
-        found = search(student, {"sentences": sentences}, 30, max_length=4)
+    hint = "The first step has only 28 candidates, which may be fewer than beam_size."
+    found = search(student, {"sentences": sentences}, 30, hint, max_length=4)
     found.expect_one_of([best(sentences, 10)], sentences, "Return the n_results best, which is 10 by default.")
 
 
@@ -183,4 +185,5 @@ def long_sentences(student: Student) -> None:
     stem = "".join(student.rng.choice(list(VOCAB[:-1]), 98))
     sentences = {f"{stem}ab.": 0.6, f"{stem}c.": 0.4}
     found = search(student, {"sentences": sentences}, 2, n_results=1)
-    found.expect_one_of([{f"{stem}ab"}, {f"{stem}c."}], sentences, "Search for 100 steps by default.")
+    hint = "Search for 100 steps by default, and give the model the whole text at each of them."
+    found.expect_one_of([{f"{stem}ab"}, {f"{stem}c."}], sentences, hint)

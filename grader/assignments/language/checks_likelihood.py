@@ -11,7 +11,7 @@ def expect_likelihood(student: Student, text: str) -> None:
     toy = {"seed": int(student.rng.integers(2**31))}  # a new model each time, so an answer can't be remembered
     shown = repr(text) if len(text) < 30 else f"{text[:12]!r}... of {len(text)} characters"
     what = f"log_likelihood(model, {shown})"
-    with hinting("Add up log-probabilities: a product of probabilities soon rounds to 0." if len(text) > 50 else ""):
+    with hinting("Add up log-probabilities: a product of probabilities soon rounds to 0." if len(text) > 20 else ""):
         actual = student.call("log_likelihood", what, float, toy=toy, text=text)
     columns = np.stack([next_log_probs(toy, text[:length]) for length in range(len(text) + 1)])
     rows, places = [VOCAB.index(character) for character in text], np.arange(len(text))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from ...checking import Student, expect, hinting, implausible
+from ...checking import Student, expect, hinting, implausible, keywords
 from .rubric import sampling
 from .toys import VOCAB, Toy
 
@@ -10,7 +10,7 @@ NEVER_ENDS = {"letters": [1] * 27 + [0]}
 
 
 def sample(student: Student, toy: Toy, count: int = 1, **options: int) -> list[str]:
-    what = f"sample_random(model{''.join(f', {name}={value}' for name, value in options.items())})"
+    what = f"sample_random(model{keywords(options)})"
     return list(student.call("sample_random", what, (str,) * count, toy=toy, count=count, options=options))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Maybe, Student, close, expect, expect_close, hinting
+from ...checking import Array, Maybe, Student, close, expect, expect_close, hinting, log_softmax
 from ...checking.next_character import mean_nll
 from .data import read_windows
 from .rubric import tcn, training
@@ -25,10 +25,6 @@ def random_rows(student: Student, batch: int, length: int) -> NDArray[np.int64]:
 
 def text_of(rows: NDArray[np.int64]) -> str:
     return "".join(VOCAB[row] for row in rows[0])
-
-
-def log_softmax(scores: Floats) -> Floats:
-    return scores - np.logaddexp.reduce(scores, axis=-2, keepdims=True)
 
 
 def forward(student: Student, x: Floats, finite: bool = True) -> Floats:
@@ -77,7 +73,7 @@ def log_probabilities(student: Student) -> None:
         else:
             hint = "Some or all columns are logits. Apply log_softmax over the characters, in the first column too."
         expect_close(np.exp(log_probs).sum(0), np.ones(length + 1), f"{what}.exp().sum(0)", 1e-3, hint)
-        expected = log_softmax(forward(student, one_hot(rows))[0])
+        expected = log_softmax(forward(student, one_hot(rows))[0], 0)
         hint = "predict_all must be log_softmax of forward, which gives logits or log-probabilities: no other softmax."
         expect_close(log_probs, expected, what, noise(expected), hint)
 
@@ -88,7 +84,7 @@ def empty_text(student: Student) -> None:
     first = forward(student, one_hot(random_rows(student, 2, 3)))[:, :, :1]
     what, hint = "the output for L = 0", "It must equal column 0 for any other text."
     empty = forward(student, one_hot(random_rows(student, 2, 0)))
-    expect_close(log_softmax(empty), log_softmax(first), what, noise(first), hint)
+    expect_close(log_softmax(empty, 1), log_softmax(first, 1), what, noise(first), hint)
     column = predict_all(student, "")
     expect_close(column, predict_all(student, "abc")[:, :1], "TCN().predict_all('')", noise(first), hint)
 
@@ -131,7 +127,7 @@ def prefixes_agree(student: Student) -> None:
     """predict_next(text[:i]) is column i of predict_all(text)"""
     text = text_of(random_rows(student, 1, 70))
     whole = predict_all(student, text)
-    hint = "A column changes with what follows it. Look for padding that depends on the length, or on the right."
+    hint = "A column changes with what follows it: is it normalised over time, or does padding depend on the length?"
     for length in (1, 2, 3, 8, 33, 70):
         what = f"TCN().predict_next({text[:length]!r})"
         column = student.call("predict_next", what, Array(len(VOCAB)), text=text[:length])

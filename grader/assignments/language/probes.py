@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...sandbox.submitted import Unusable, lookup
+from ...sandbox.submitted import Unusable, lookup, trained_model
 from .toys import VOCAB, Toy, next_log_probs
 
 
@@ -111,15 +111,10 @@ def block_reach(dilation: int) -> int | None:
         return None
 
 
-@functools.cache
 def _trained() -> Any:
-    load_model = lookup("models.load_model")
-    with torch.random.fork_rng([]):
-        torch.manual_seed(0)  # whatever it leaves untrained is then the same in every child
-        model = load_model()
+    model = trained_model("models.load_model")
     if not isinstance(model, lookup("models.TCN")):
         raise Unusable(f"load_model() returned a {type(model).__name__}, not a TCN")
-    model.eval()
     return model
 
 

@@ -1,7 +1,7 @@
 """Checks of unicode_to_ascii and str_to_tensor, against answers written out by hand."""
 
-from ...checking import Array, Failure, Student, expect, hinting
-from .grids import VOCABULARY, as_grid, spelled
+from ...checking import Array, Failure, Student, expect, hinting, keywords
+from .grids import VOCABULARY, as_grid
 from .rubric import encoding
 
 LETTERS = VOCABULARY.removesuffix("$")
@@ -20,7 +20,7 @@ def expect_ascii(student: Student, cases: dict[str, str], hint: str) -> None:
 
 def expect_grid(student: Student, names: list[str], *accepted: list[str], **options: int | None) -> None:
     """The tensor for `names` must be one of the `accepted` grids."""
-    what, expected = f"str_to_tensor({names!r}{spelled(dict(options))})", accepted[0]
+    what, expected = f"str_to_tensor({names!r}{keywords(options)})", accepted[0]
     x, kind = student.call("str_to_tensor", what, (Array(...), str), names=names, options=options)
     shape = (len(expected[0]), len(names), len(VOCABULARY))
     message = f"{what} has shape {x.shape}, expected {shape}"
@@ -40,6 +40,10 @@ def diagnose(grid: list[str], expected: list[str], input_length: int | None) -> 
         "Each row must be one-hot, or all zeros.": any("?" in row for row in grid),
         "input_length is ignored or misapplied: it is the size of the first dimension.": (
             input_length and len(grid[0]) != input_length
+        ),
+        "The names are mixed up: a view or a reshape is no transpose. Position i of name b goes in row [i, b].": (
+            sorted("".join(grid)) == sorted("".join(expected))
+            and sorted(map(sorted, grid)) != sorted(map(sorted, expected))
         ),
         "The $ is missing. It follows every name, the longest too.": any("$" in b and "$" not in a for a, b in pairs),
         "The padding comes before the $. The $ follows the name at once, and then the zeros.": any(

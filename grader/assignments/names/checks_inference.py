@@ -4,9 +4,9 @@ import reprlib
 
 import numpy as np
 
-from ...checking import Array, Student, close, expect, expect_close, hinting
+from ...checking import Array, Student, close, expect, expect_close, hinting, keywords, log_softmax
 from .checks_models import CLASSES, Options, constructor, scores, small
-from .grids import Floats, log_softmax, spelled
+from .grids import Floats
 from .rubric import inference
 
 # A row for the name of each length, from 1. The classes are not in alphabetical order.
@@ -62,7 +62,7 @@ def uses_input_length(student: Student) -> None:
 
 def expect_top(student: Student, names: list[str], classes: int = 5, **options: int) -> None:
     table = TOY[:, :classes] / TOY[:, :classes].sum(1, keepdims=True)
-    what, k = f"top_predictions(a model of {classes} classes, {names}{spelled(dict(options))})", options.get("k", 3)
+    what, k = f"top_predictions(a model of {classes} classes, {names}{keywords(options)})", options.get("k", 3)
     arguments = {"classes": TOY_CLASSES[:classes], "log_probs": np.log(table).astype(np.float32), "names": names}
     with hinting("Give each name a list of k pairs (class, probability), or of as many as there are classes."):
         result = student.call("top_predictions", what, [[(str, float)]], **arguments, options=options)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...checking import Array, Maybe, Student, close, expect, expect_close, hinting
-from .grids import Floats, as_array, spelled
+from ...checking import Array, Maybe, Student, close, expect, expect_close, hinting, keywords
+from .grids import Floats, as_array
 from .rubric import models
 
 Options = dict[str, Any]
@@ -24,7 +24,8 @@ def small(model: str, **changes: Any) -> Options:
 
 
 def constructor(options: Options) -> str:
-    return f"NameClassifier({len(options['classes'])} classes{spelled(options)})"
+    others = {name: value for name, value in options.items() if name != "classes"}
+    return f"NameClassifier({len(options['classes'])} classes{keywords(others)})"
 
 
 def scores(student: Student, options: Options, x: list[str] | Floats, spread: float = 0.5) -> Floats:
@@ -33,7 +34,7 @@ def scores(student: Student, options: Options, x: list[str] | Floats, spread: fl
     if options.get("model") == "cnn":
         hint = "x is (length, batch, vocabulary), and nn.Conv1d takes (batch, channels, length). Pad each convolution."
     else:
-        hint = "x is (length, batch, vocabulary). Give one row for each name. nn.LSTM's state is a pair."
+        hint = "x is (length, batch, vocabulary). Give a row for each name: no squeeze(). nn.LSTM's state is a pair."
     with hinting(hint):
         return student.call("forward", what, shape, options=options, x=x, spread=spread)
 
@@ -146,11 +147,12 @@ def recurrent_reads_its_own_name(student: Student) -> None:
 @models.check(points=3, needs=[recurrent_shape])
 def padding_changes_nothing(student: Student) -> None:
     """A longer name in the batch doesn't change a name's scores"""
-    hint = "The state is read after it has run over the padding. Take each name's state at its own end."
+    hint = "The state is read after it has run over the padding. Take each name's state at its own end, the $."
     for options in (small(model, num_layers=depth) for model in RECURRENT for depth in (1, 2)):
-        for grid in (["Li$_", "Abe$"], ["Li$______", "Kowalski$"]):
-            what = f"{constructor(options)}, for {grid[0]!r} against 'Li$',"
-            expect_close(scores(student, options, grid)[0], scores(student, options, ["Li$"])[0], what, hint=hint)
+        for grid in (["Li$_", "Abe$"], ["Li$______", "Kowalski$"], ["$__", "Li$"]):
+            alone = grid[0].rstrip("_")
+            what = f"{constructor(options)}, for {grid[0]!r} against {alone!r},"
+            expect_close(scores(student, options, grid)[0], scores(student, options, [alone])[0], what, hint=hint)
 
 
 @models.check(points=2, needs=[recurrent_shape])

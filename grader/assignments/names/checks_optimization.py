@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Student, expect, expect_close, hinting, implausible
-from .grids import VOCABULARY, Floats, as_array, log_softmax, spelled
+from ...checking import Array, Student, expect, expect_close, hinting, implausible, keywords, log_softmax
+from .grids import VOCABULARY, Floats, as_array
 from .rubric import optimization
 
 NAMES = [["Kim"], ["Abe", "Ito"], ["Novak", "Horak", "Kral", "Benes", "Fiala", "Hajek", "Marek", "Pokorny", "Urban"]]
@@ -95,7 +95,7 @@ def train(
     student: Student, problems: list[Problem], returns: Any = None, momentum: float = 0, **options: bool
 ) -> tuple[str, Any, Floats]:
     """The call in words, what its last step returned, and how far the weights moved in all."""
-    what = f"train_step(a linear model, SGD at {RATE}, inputs, labels{spelled(dict(options))})"
+    what = f"train_step(a linear model, SGD at {RATE}, inputs, labels{keywords(options)})"
     what = what if len(problems) == 1 else f"{len(problems)} calls of {what}"
     batches, sgd = [(each.x, each.labels) for each in problems], {"lr": RATE, "momentum": momentum}
     shape = {"returned": returns, "end": Array(*START.shape)}

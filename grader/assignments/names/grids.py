@@ -21,12 +21,3 @@ def as_grid(x: Floats) -> list[str]:
         return "_" if not row.any() else VOCABULARY[row.argmax()] if np.count_nonzero(row) == 1 == row.sum() else "?"
 
     return ["".join(map(cell, name)) for name in x.swapaxes(0, 1)]
-
-
-def log_softmax(scores: Floats) -> Floats:
-    return scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True)
-
-
-def spelled(options: dict[str, object]) -> str:
-    """Keyword arguments as they follow others in a call."""
-    return "".join(f", {name}={value!r}" for name, value in options.items() if name != "classes")

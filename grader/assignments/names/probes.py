@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ...sandbox.submitted import lookup
+from ...sandbox.submitted import lookup, trained_model
 
 Floats = NDArray[np.float32]
 Options = dict[str, Any]  # NameClassifier's arguments
@@ -133,12 +133,8 @@ def top_predictions(classes: list[str], log_probs: Floats, names: list[str], opt
     return lookup("names.inference.top_predictions")(Table(classes, log_probs).eval(), names, **options)
 
 
-@functools.cache
 def _trained() -> Any:
-    model = lookup("names.load_model")()
-    if isinstance(model, nn.Module):
-        model.eval()
-    return model
+    return trained_model("names.load_model")
 
 
 def trained_classes() -> Any:

@@ -46,24 +46,23 @@ def equation_one(student: Student) -> None:
         hint = "The softmax is on the wrong axis: each query's weights over the keys must sum to 1."
     expect_close(weights.sum(1), np.ones(3), "with the identity as value, attention(...).sum(-1)", hint=hint)
     cases = [((), 2, 3, 4, 5), ((2,), 1, 1, 3, 3), ((2,), 4, 4, 4, 4), ((2, 3), 5, 2, 1, 2), ((1, 2, 2), 3, 70, 64, 3)]
-    with student.clean() as oracle:
-        for lead, n, m, d_k, d_v in cases:
-            inputs = [normal(student, *lead, *shape) for shape in ((n, d_k), (m, d_k), (m, d_v))]
-            with hinting("Transpose only the last two axes of key, and assume nothing about the axes before them."):
-                what, (output, *_) = attend(student, inputs)
-            scales = {
-                "": None,
-                "The scores are not scaled: divide them by the square root of d_k.": 1.0,
-                "The scores are divided by d_k, not by its square root.": 1 / d_k,
-                "The scores are multiplied by the square root of d_k, not divided.": d_k**0.5,
-                "The square root is of the wrong size: d_k is the last axis of query and key.": d_v**-0.5,
-            }
-            answers = {
-                hint: oracle.call("torch_attention", "", ANY, inputs=inputs, mask=None, scale=scale)[0]
-                for hint, scale in scales.items()
-            }
-            hint = "Check the scaling by the square root of d_k, and that the softmax is on the last axis."
-            expect_close(output, answers.pop(""), what, hint=hint, mistakes=answers)
+    for lead, n, m, d_k, d_v in cases:
+        inputs = [normal(student, *lead, *shape) for shape in ((n, d_k), (m, d_k), (m, d_v))]
+        with hinting("Transpose only the last two axes of key, and assume nothing about the axes before them."):
+            what, (output, *_) = attend(student, inputs)
+        scales = {
+            "": None,
+            "The scores are not scaled: divide them by the square root of d_k.": 1.0,
+            "The scores are divided by d_k, not by its square root.": 1 / d_k,
+            "The scores are multiplied by the square root of d_k, not divided.": d_k**0.5,
+            "The square root is of the wrong size: d_k is the last axis of query and key.": d_v**-0.5,
+        }
+        answers = {
+            hint: student.oracle.call("torch_attention", "", ANY, inputs=inputs, mask=None, scale=scale)[0]
+            for hint, scale in scales.items()
+        }
+        hint = "Check the scaling by the square root of d_k, and that the softmax is on the last axis."
+        expect_close(output, answers.pop(""), what, hint=hint, mistakes=answers)
 
 
 @attention.check(points=4, needs=[written_out])
@@ -94,10 +93,9 @@ def large_scores_and_gradients(student: Student) -> None:
     inputs, mask = [normal(student, 2, length, 4) for length in (6, 5, 5)], random_mask(student, 2, 6, 5)
     large = [inputs[0] * 15, inputs[1] * 15, inputs[2]]
     hint = "Large scores overflow or get past the mask. Use torch's softmax, and hide a key with minus infinity."
-    with student.clean() as oracle:
-        expected, expected_large = (
-            oracle.call("torch_attention", "", ANY, inputs=x, mask=mask) for x in (inputs, large)
-        )
+    expected, expected_large = (
+        student.oracle.call("torch_attention", "", ANY, inputs=x, mask=mask) for x in (inputs, large)
+    )
     what, answers = attend(student, inputs, mask)
     expect_close(answers[0], expected[0], what)
     for name, got, wanted in zip(("query", "key", "value"), answers[1:], expected[1:], strict=True):
@@ -140,9 +138,7 @@ def future_is_hidden(student: Student) -> None:
         )  # fmt: skip
 
 
-def expect_multi_head(
-    student: Student, oracle: Student, heads: int, n: int, m: int, mask: Mask | None, hint: str
-) -> None:
+def expect_multi_head(student: Student, heads: int, n: int, m: int, mask: Mask | None, hint: str) -> None:
     batch, d_model = 3, 12
     inputs = [normal(student, batch, n, d_model), normal(student, batch, m, d_model)]
     shapes = ", ".join(str(values.shape) for values in (*inputs, mask) if values is not None)
@@ -151,7 +147,7 @@ def expect_multi_head(
         got = student.call(
             "multi_head", what, (Array(batch, n, d_model), *ANY * 2), heads=heads, inputs=inputs, mask=mask
         )
-    expected = oracle.call("torch_multi_head", "", ANY, heads=heads, inputs=inputs, mask=mask)
+    expected = student.oracle.call("torch_multi_head", "", ANY, heads=heads, inputs=inputs, mask=mask)
     expect_close(got[0], expected[0], what, hint=hint)
     for name, index in (("x", 1), ("context", 2)):
         expect_close(got[index], expected[index], f"the gradient for {name} of {what}", 1e-3, GRADIENT_HINT)
@@ -161,10 +157,9 @@ def expect_multi_head(
 def heads_side_by_side(student: Student) -> None:
     """MultiHeadAttention projects, attends in each head, and projects again"""
     hint = "Project x with self.query, and the context with self.key and self.value. End with self.output."
-    with student.clean() as oracle:
-        expect_multi_head(student, oracle, 1, 2, 4, None, hint)
-        for heads, n, m in ((2, 2, 4), (3, 3, 3), (4, 1, 5), (12, 5, 1), (6, 40, 7)):
-            expect_multi_head(student, oracle, heads, n, m, None, SPLIT_HINT)
+    expect_multi_head(student, 1, 2, 4, None, hint)
+    for heads, n, m in ((2, 2, 4), (3, 3, 3), (4, 1, 5), (12, 5, 1), (6, 40, 7)):
+        expect_multi_head(student, heads, n, m, None, SPLIT_HINT)
     expect_written_out(student, "MultiHeadAttention")
 
 
@@ -172,9 +167,8 @@ def heads_side_by_side(student: Student) -> None:
 def heads_share_the_mask(student: Student) -> None:
     """Each sentence's mask reaches all of its heads"""
     hint = "The mask needs an axis for the heads, after the batch's, and must be handed to attention."
-    with student.clean() as oracle:
-        for heads, shape in ((3, (3, 1, 5)), (2, (3, 4, 5)), (4, (1, 4, 5)), (1, (3, 1, 5))):
-            expect_multi_head(student, oracle, heads, 4, 5, random_mask(student, *shape), hint)
+    for heads, shape in ((3, (3, 1, 5)), (2, (3, 4, 5)), (4, (1, 4, 5)), (1, (3, 1, 5))):
+        expect_multi_head(student, heads, 4, 5, random_mask(student, *shape), hint)
 
 
 @attention.check(points=2, needs=[heads_side_by_side])
@@ -190,7 +184,6 @@ def cache_holds_the_past(student: Student) -> None:
     what = "MultiHeadAttention(12, 2), with a cache and contexts of 2, 0, 1, 1 and 1 positions,"
     with hinting(hint):
         outputs = student.call("cached_multi_head", what, tuple(ANY * 5), heads=2, x=x, pieces=pieces, rows=rows)
-    with student.clean() as oracle:
-        for call, (end, output) in enumerate(zip(ends, outputs, strict=True), 1):
-            expected = oracle.call("torch_multi_head", "", ANY, heads=2, inputs=[x, context[:, :end]], mask=None)[0]
-            expect_close(output, expected[rows] if end == 5 else expected, f"call {call} of {what}", hint=hint)
+    for call, (end, output) in enumerate(zip(ends, outputs, strict=True), 1):
+        expected = student.oracle.call("torch_multi_head", "", ANY, heads=2, inputs=[x, context[:, :end]], mask=None)[0]
+        expect_close(output, expected[rows] if end == 5 else expected, f"call {call} of {what}", hint=hint)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...checking import Array, Student, expect, hinting
+from ...checking import Array, Student, expect, hinting, keywords
 from .inputs import special_ids
 from .rubric import data
 
@@ -27,7 +27,7 @@ def expect_cleaned(
     student: Student, hint: str, pairs: list[Pair], kept: list[Pair], options: Any = None, **dropped: int
 ) -> None:
     options = options or {}
-    what = f"clean_pairs({brief(pairs)}{''.join(f', {name}={value}' for name, value in options.items())})"
+    what = f"clean_pairs({brief(pairs)}{keywords(options)})"
     with hinting("Return the kept pairs and a dict of counts. The pairs are any iterable, and a side may be empty."):
         got, counts = student.call("clean_pairs", what, (PAIRS, {str: int}), pairs=pairs, options=options)
     expect(got == kept, f"{what} kept {brief(got)}, expected {brief(kept)}", hint)

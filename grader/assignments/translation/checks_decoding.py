@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from ...checking import Student, expect, hinting
+from ...checking import Student, expect, hinting, keywords
 from .inputs import Tokens, sentences, special_ids
 from .rubric import decoding
 from .toys import Ids, Toy, next_log_probs
@@ -23,7 +23,7 @@ def search(
     student: Student, name: str, model: Toy, source: Tokens, max_length: int, **options: float
 ) -> tuple[str, list[list[int]], int]:
     """The call in words, its well-formed translations, and the longest prefix that it asked about."""
-    ids, given = Ids(*model["ids"]), "".join(f", {key}={value}" for key, value in options.items())
+    ids, given = Ids(*model["ids"]), keywords(options)
     what = f"{name}(a toy model, {len(source)} source{'s' * (len(source) > 1)}, max_length={max_length}{given})"
     arguments = {"name": name, "toy": model, "source": source, "max_length": max_length, "options": options}
     with hinting("Use the model through start and step alone, and return a list of token ids for each source."):
@@ -124,20 +124,23 @@ def narrow_beam(student: Student) -> None:
     flat, sure = [0.2] * 5, [0.96, 0.01, 0.01, 0.01, 0.01]
     first = {"[]": [0.26, 0.22, 0.2, 0.17, 0.15]}
     second = {"[]": [0.55, 0.45, 0, 0, 0], str([a]): [0.52, 0.48, 0, 0, 0], str([b]): [0.55, 0.45, 0, 0, 0]}
-    # All translations have one length. The best starts with `path`, which is only the rank-th most probable so far.
+    may_end = second | {"[]": [0.44, 0.36, 0, 0, 0, 0.2]}
+    # The best translation starts with `path`, which is only the rank-th most probable so far.
     cases = [
-        (first, [b], 2),
-        (first, [c], 3),
-        (first, [d], 4),
-        (first, [e], 5),
-        (second, [a, b], 2),
-        (second, [b, a], 3),
+        (first, [b], 2, [2, 1]),
+        (first, [c], 3, [3, 2]),
+        (first, [d], 4, [4, 3]),
+        (first, [e], 5, [5, 4]),
+        (second, [a, b], 2, [2, 1]),
+        (second, [b, a], 3, [3, 2]),
+        (may_end, [b, a], 3, [4]),  # wide enough, even if the finished hypothesis takes up a place
+        (may_end, [b, b], 4, [3]),
     ]
     source = sentences(student, ids, [2, 1])
-    for opening, path, rank in cases:
+    for opening, path, rank, beam_sizes in cases:
         script = {str(list(prefix)): flat for prefix in itertools.product(words, repeat=len(path))}
         model = toy(student, ids, 5, len(path) + 1, len(path) + 1, script | opening | {str(path): sure})
-        for beam_size in (rank, rank - 1):
+        for beam_size in beam_sizes:
             options = {} if beam_size == 4 else {"beam_size": beam_size}  # the default
             what, found, _ = search(student, "beam_search", model, source, 6, **options)
             story = (
@@ -145,5 +148,5 @@ def narrow_beam(student: Student) -> None:
             )
             for tokens in found:
                 hint = "At each step, keep the beam_size best extensions among all of one sentence's hypotheses. "
-                hint += "This beam is too narrow." if beam_size == rank else "This beam is too wide."
-                expect((tokens == [*path, a]) == (beam_size == rank), f"{what} gave {tokens}. {story}", hint)
+                hint += "This beam is too narrow." if beam_size >= rank else "This beam is too wide."
+                expect((tokens == [*path, a]) == (beam_size >= rank), f"{what} gave {tokens}. {story}", hint)

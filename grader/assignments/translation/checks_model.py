@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...checking import Array, Student, close, expect, expect_close, hinting
+from ...checking import Array, Student, close, expect, expect_close, hinting, log_softmax
 from .inputs import Floats, Tokens, normal, sentences, special_ids
 from .rubric import model
 from .toys import Ids
@@ -74,34 +74,36 @@ def expect_layer(student: Student, name: str, hint: str) -> None:
         (1, [2, 6], 6, True, False, "The decoder sees the future: hand target_mask to its self-attention."),
         (2, [3, 3], 2, False, True, "Apply dropout to each sublayer's output, before it is added to the residual."),
     ]
-    with student.clean() as oracle:
-        for heads, lengths, length, causal, training, case_hint in cases:
-            source = normal(student, len(lengths), max(lengths), D_MODEL)
-            inputs = [normal(student, len(lengths), length, D_MODEL), source] if decoder else [source]
-            mask = np.arange(max(lengths)) < np.reshape(lengths, (-1, 1, 1))
-            sizes = {"d_model": D_MODEL, "heads": heads, "d_ff": 20, "dropout": 1.0 if training else 0.3}
-            arguments = {"sizes": sizes, "inputs": inputs, "source_mask": mask, "causal": causal, "training": training}
-            what = f"{name}{(*sizes.values(),)} in {'training' if training else 'eval'} mode, for x of shape "
-            what += f"{inputs[0].shape} and sources of lengths {lengths},"
-            got = student.call("layer", what, (Array(*inputs[0].shape), *ANY * len(inputs)), **arguments)
-            answers = oracle.call("torch_layer", "", [ANY], **arguments)
-            real = np.ones((*got[0].shape[:2], 1)) if decoder else mask.swapaxes(1, 2)  # a PAD's own output is free
-            nearest = min(arrangements, key=lambda index: np.abs((got[0] - answers[index][0]) * real).max())
-            arrangements, expected = {nearest}, answers[nearest]
-            against = f"{what} against {('pre', 'post')[nearest]}-norm, which is the nearer,"
-            expect_close(
-                got[0] * real, expected[0] * real, against, TOLERANCE, case_hint if decoder or not causal else hint
-            )
-            if real.all():
-                for gradient, wanted in zip(got[1:], expected[1:], strict=True):
-                    cut = "The output is right but its gradient is not. Look for detach, .data or no_grad."
-                    expect_close(gradient, wanted, f"the gradient of {what}", 5e-3, cut)
+    for heads, lengths, length, causal, training, case_hint in cases:
+        source = normal(student, len(lengths), max(lengths), D_MODEL)
+        inputs = [normal(student, len(lengths), length, D_MODEL), source] if decoder else [source]
+        mask = np.arange(max(lengths)) < np.reshape(lengths, (-1, 1, 1))
+        sizes = {"d_model": D_MODEL, "heads": heads, "d_ff": 20, "dropout": 1.0 if training else 0.3}
+        arguments = {"sizes": sizes, "inputs": inputs, "source_mask": mask, "causal": causal, "training": training}
+        what = f"{name}{(*sizes.values(),)} in {'training' if training else 'eval'} mode, for x of shape "
+        what += f"{inputs[0].shape} and sources of lengths {lengths},"
+        got = student.call("layer", what, (Array(*inputs[0].shape), *ANY * len(inputs)), **arguments)
+        answers = student.oracle.call("torch_layer", "", [ANY], **arguments)
+        real = np.ones((*got[0].shape[:2], 1)) if decoder else mask.swapaxes(1, 2)  # a PAD's own output is free
+        nearest = min(arrangements, key=lambda index: np.abs((got[0] - answers[index][0]) * real).max())
+        arrangements, expected = {nearest}, answers[nearest]
+        against = f"{what} against {('pre', 'post')[nearest]}-norm, which is the nearer,"
+        expect_close(
+            got[0] * real, expected[0] * real, against, TOLERANCE, case_hint if decoder or not causal else hint
+        )
+        if real.all():
+            for gradient, wanted in zip(got[1:], expected[1:], strict=True):
+                cut = "The output is right but its gradient is not. Look for detach, .data or no_grad."
+                expect_close(gradient, wanted, f"the gradient of {what}", 5e-3, cut)
 
 
 @model.check(points=3)
 def encoder_layer(student: Student) -> None:
     """EncoderLayer is the paper's, pre-norm or post-norm"""
-    hint = "Each of the two sublayers needs its residual connection and its own norm. Use self.dropout, not F.dropout."
+    hint = (
+        "Each of the two sublayers needs its residual connection and its own norm. Self-attention takes one tensor "
+        "as both x and context, the normalised one in pre-norm. Use self.dropout, not F.dropout."
+    )
     expect_layer(student, "EncoderLayer", hint)
 
 
@@ -123,27 +125,26 @@ def expect_stack(student: Student, name: str) -> None:
         (2, [4, 4], 4, FUTURE_HINT if name == "decode" else "In the encoder, each position sees the whole sentence."),
         (2, [2, 5, 1], 3, PADDING_HINT),
     ]
-    with student.clean() as oracle:
-        for layers, lengths, length, hint in cases:
-            tokens, memory, sizes = sentences(student, ids, lengths), None, transformer(ids, layers, layers + 1)
-            mask = (tokens != ids.pad)[:, None]
-            if name == "decode":
-                memory, sizes = normal(student, *tokens.shape, D_MODEL), transformer(ids, layers + 1, layers)
-                tokens = sentences(student, ids, [length] * len(lengths))
-            what = f"{name} with {layers} layer{'s' * (layers > 1)}, for tokens of shape {tokens.shape} "
-            what += f"and sources of lengths {lengths},"
-            arguments, shape = {"sizes": sizes, "memory": memory, "source_mask": mask}, Array(*tokens.shape, D_MODEL)
-            with hinting(hint):
-                embedded, got = student.call("stack", what, (shape, shape), tokens=tokens, **arguments)
-            real = tokens != ids.pad
-            *right, unnormed, post_norm = (
-                x[real] for x in oracle.call("torch_stack", "", ANY, embedded=embedded, **arguments)
-            )
-            right.append(post_norm)  # the paper's own stacks have no last norm
-            if not any(close(got[real], answer, TOLERANCE) for answer in right):
-                nearest = min(right, key=lambda answer: np.abs(got[real] - answer).max())
-                mistakes = {"A pre-norm stack must end with its own norm.": unnormed}
-                expect_close(got[real], nearest, what, TOLERANCE, hint, mistakes)
+    for layers, lengths, length, hint in cases:
+        tokens, memory, sizes = sentences(student, ids, lengths), None, transformer(ids, layers, layers + 1)
+        mask = (tokens != ids.pad)[:, None]
+        if name == "decode":
+            memory, sizes = normal(student, *tokens.shape, D_MODEL), transformer(ids, layers + 1, layers)
+            tokens = sentences(student, ids, [length] * len(lengths))
+        what = f"{name} with {layers} layer{'s' * (layers > 1)}, for tokens of shape {tokens.shape} "
+        what += f"and sources of lengths {lengths},"
+        arguments, shape = {"sizes": sizes, "memory": memory, "source_mask": mask}, Array(*tokens.shape, D_MODEL)
+        with hinting(hint):
+            embedded, got = student.call("stack", what, (shape, shape), tokens=tokens, **arguments)
+        real = tokens != ids.pad
+        *right, unnormed, post_norm = (
+            x[real] for x in student.oracle.call("torch_stack", "", ANY, embedded=embedded, **arguments)
+        )
+        right.append(post_norm)  # the paper's own stacks have no last norm
+        if not any(close(got[real], answer, TOLERANCE) for answer in right):
+            nearest = min(right, key=lambda answer: np.abs(got[real] - answer).max())
+            mistakes = {"A pre-norm stack must end with its own norm.": unnormed}
+            expect_close(got[real], nearest, what, TOLERANCE, hint, mistakes)
 
 
 @model.check(points=1.5, needs=[encoder_layer])
@@ -202,5 +203,5 @@ def cached_steps(student: Student) -> None:
     hint = "Hand the cache to both attentions of DecoderLayer, and let embed add the positions from `start`."
     with hinting(hint):
         stepped = logits(student, ids, source, target, "step_by_step")
-    expected = whole - np.logaddexp.reduce(whole, -1, keepdims=True)
+    expected = log_softmax(whole)
     expect_close(stepped, expected, "decoding 5 tokens one at a time, against all at once,", TOLERANCE, hint)

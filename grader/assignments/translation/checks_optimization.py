@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...checking import Array, Student, close, expect, expect_close, hinting
+from ...checking import Array, Student, close, expect, expect_close, hinting, log_softmax
 from .inputs import Floats, Tokens, normal, sentences, special_ids
 from .rubric import model
 
@@ -18,7 +18,7 @@ def wanted(target: Tokens, size: int, smoothing: float) -> Doubles:
 
 
 def surprise(logits: Floats, distribution: Doubles) -> Doubles:
-    return np.logaddexp.reduce(logits.astype(float), -1) - (logits * distribution).sum(-1)
+    return -(distribution * log_softmax(logits.astype(float))).sum(-1)
 
 
 @model.check(points=3)
@@ -81,7 +81,7 @@ def one_update(student: Student) -> None:
             expect(fed, f"{what} did not run the model on batch.source and batch.target_in", hint)
             hint = "Return the loss against target_out, with this smoothing, from before the update."
             expect_close(loss, surprise(logits, distribution)[real].mean(), f"call {number} of {what}", hint=hint)
-            probabilities = np.exp(logits - np.logaddexp.reduce(logits, -1, keepdims=True))
+            probabilities = np.exp(log_softmax(logits))
             expected = logits - (probabilities - distribution) * real[..., None] / real.sum()
             mistakes = {"Nothing was learned: call zero_grad, backward and step, in that order.": logits}
             hint = "Old gradients pile up: call zero_grad." if number == 2 else "Take exactly one step on this loss."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
-from ...sandbox.submitted import lookup
+from ...sandbox.submitted import lookup, trained_model
 from . import torch_layers as torch_own
 from .toys import Toy, next_log_probs
 
@@ -269,14 +269,6 @@ def search(name: str, toy: Toy, source: Values, max_length: int, options: dict[s
     return [found, model.deepest]
 
 
-@functools.cache
-def _trained() -> Any:
-    model = _theirs("load_model")()
-    if isinstance(model, nn.Module):
-        model.eval()
-    return model
-
-
 @torch.no_grad()
 def translate(sentences: list[str]) -> Any:
-    return _trained().translate(sentences)
+    return trained_model("translation.load_model").translate(sentences)

@@ -34,7 +34,7 @@ class Toy(TypedDict):
     seed: int
     shortest: int  # EOS can't come before this many tokens
     longest: int  # and must come after this many
-    script: dict[str, list[float]]  # for a prefix, as str(list), the words' probabilities in place of random ones
+    script: dict[str, list[float]]  # for a prefix, as str(list), the probabilities of the words, and perhaps EOS
 
 
 def next_log_probs(toy: Toy, source: Sequence[int], prefix: Sequence[int]) -> NDArray[np.float64]:
@@ -42,7 +42,8 @@ def next_log_probs(toy: Toy, source: Sequence[int], prefix: Sequence[int]) -> ND
     words = ids.words(toy["words"])
     scores = np.full(ids.size, NEVER)
     if str(list(prefix)) in toy["script"]:
-        scores[words] = np.log(np.maximum(toy["script"][str(list(prefix))], np.exp(NEVER)))
+        probabilities = toy["script"][str(list(prefix))]
+        scores[[*words, ids.eos][: len(probabilities)]] = np.log(np.maximum(probabilities, np.exp(NEVER)))
     elif not {*prefix} <= {*words}:
         scores[words] = 0
     elif len(prefix) == toy["longest"]:
