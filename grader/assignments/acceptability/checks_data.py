@@ -167,8 +167,8 @@ def shuffles(student: Student) -> None:
     """With shuffle, each pass deals the examples out anew"""
     # Two random deals of 42 examples into these batches are alike less than once in 10^20.
     found = passes(student, examples_of(student, 42), batch_size=8, shuffle=True)
-    in_order = [range(start, min(start + 8, 42)) for start in range(0, 42, 8)]
-    first, second, unshuffled = ({frozenset(batch) for batch in batches} for batches in (*found, in_order))
+    in_order = [list(range(start, min(start + 8, 42))) for start in range(0, 42, 8)]
+    first, second, unshuffled = ({frozenset(batch) for batch in batches} for batches in [*found, in_order])
     expect(first != unshuffled, "shuffle=True gave the batches of shuffle=False", "The shuffle argument is ignored.")
     expect(first != second, "shuffle=True gave the same batches twice", "Shuffle anew in each pass, as DataLoader can.")
 

@@ -36,7 +36,7 @@ def expect_mean(
         "Divide by the number of sentences, not of batches.": values.sum() / len(batches),
         "The last batch is smaller than batch_size: count its sentences.": values.sum() / len(batches) / batch_size,
     }
-    shown = f"probabilities {probabilities} with labels {labels}" if len(values) < 4 else f"{len(values)} sentences"
+    shown = f"probabilities {probabilities!r} with labels {labels!r}" if len(values) < 4 else f"{len(values)} sentences"
     value = measure(student, function, probabilities, labels, batch_size)["value"]
     what = f"{function} for {shown} in batches of {batch_size}"
     expect_close(value, values.mean(), what, hint=hint, mistakes=mistakes if values.any() else None)

@@ -1,6 +1,7 @@
 """train_step, on a stand-in model with one logit for each sentence, and then the trained model."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from .rubric import training
 
 allowed = import_gate(training)
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 SENTENCES_PER_CALL = 500
 
 
@@ -56,7 +57,7 @@ def returns_the_loss(student: Student) -> None:
         mistakes = {
             "Average over the batch, don't add up.": count * loss(logits, labels),
             "The model gives probabilities, and this loss applies a second sigmoid.": loss(sigmoid(logits), labels),
-            "That is the squared error. Use binary cross-entropy.": np.mean((sigmoid(logits) - labels) ** 2),
+            "That is the squared error. Use binary cross-entropy.": float(np.mean((sigmoid(logits) - labels) ** 2)),
             "Return the loss from before the step.": loss(after, labels),
         }
         hint = "The loss is the mean of -log p for the label 1 and -log(1 - p) for the label 0."

@@ -13,7 +13,9 @@ from .rubric import gru
 
 SIZES = {"input_size": 3, "hidden_size": 4}
 SWITCHES = {"num_layers": (1, 3), "bias": (True, False), "batch_first": (False, True), "bidirectional": (False, True)}
-COMBINATIONS = [dict(zip(SWITCHES, values, strict=True)) for values in itertools.product(*SWITCHES.values())]
+COMBINATIONS: list[dict[str, Any]] = [
+    dict(zip(SWITCHES, values, strict=True)) for values in itertools.product(*SWITCHES.values())
+]
 
 
 @gru.check(points=1)

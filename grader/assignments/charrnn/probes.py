@@ -98,7 +98,8 @@ def gru_run(
     results = dict(zip(("output", "h_n"), outputs, strict=True))
     results |= {f"{name} after the call": leaf for name, leaf in leaves.items()}
     if mixture:
-        sum((output * torch.tensor(part)).sum() for output, part in zip(outputs, mixture, strict=True)).backward()
+        sums = [(output * torch.tensor(part)).sum() for output, part in zip(outputs, mixture, strict=True)]
+        torch.stack(sums).sum().backward()
         for name, leaf in (leaves | gru.state_dict(keep_vars=True)).items():
             results[f"the gradient of {name}"] = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
     return results
@@ -227,7 +228,8 @@ def _batches_agree() -> bool:
 def trained_predict_all(texts: list[str]) -> list[Any]:
     if not _batches_agree():
         return [_trained().predict_all(text) for text in texts]
-    order, answers = sorted(range(len(texts)), key=lambda index: len(texts[index])), {}
+    order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
+    answers: dict[int, Any] = {}
     for start in range(0, len(order), TEXTS_PER_BATCH):
         batch = order[start : start + TEXTS_PER_BATCH]
         answers |= dict(zip(batch, _trained().predict_batch([texts[index] for index in batch]), strict=True))

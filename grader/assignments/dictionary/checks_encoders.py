@@ -208,6 +208,7 @@ def table_is_not_saved(student: Student) -> None:
                 f"{what}.state_dict() holds {name}, of shape {shape}",
                 hint,
             )
-        expect_close(*stored["outputs"], f"a second {what} that loaded the first one's state_dict()")
+        first, second = stored["outputs"]
+        expect_close(second, first, f"a second {what} that loaded the first one's state_dict()")
         hint = "A plain attribute stays on the CPU when the model moves to a GPU. Register it as a buffer."
         expect(not stored["stay"], f"{what}.to(device) leaves {', '.join(stored['stay'][:3])} behind", hint)

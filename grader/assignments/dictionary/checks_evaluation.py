@@ -156,7 +156,7 @@ def median(student: Student) -> None:
         queries = np.array([[1 + i, 0] for i in range(len(wanted))], dtype=np.float32)
         case, in_order = Case(vectors, queries, np.array(wanted) - 1), sorted(wanted)
         mistakes = {
-            "This is the mean. A few very bad ranks swamp it, so report the median.": np.mean(wanted),
+            "This is the mean. A few very bad ranks swamp it, so report the median.": sum(wanted) / len(wanted),
             "Take the mean of the middle two. torch.median gives the lower one.": in_order[(len(wanted) - 1) // 2],
             "Of an even number, the median is the mean of the middle two.": in_order[len(wanted) // 2],
             "The median need not be a whole number.": int(np.median(wanted)),

@@ -65,7 +65,7 @@ def layers(options: Options, x: Floats) -> list[tuple[str, int, int]]:
     model.zero_grad()
     if scores.requires_grad:
         (scores * torch.randn_like(scores)).sum().backward()
-    found = []
+    found: list[Any] = []
     for module in model.modules():
         for kind in (kind for kind, types in KINDS.items() if isinstance(module, types)):
             live = [name for name, weight in module.named_parameters() if weight.grad is not None and weight.grad.any()]

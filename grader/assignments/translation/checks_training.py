@@ -10,7 +10,7 @@ SENTENCES_PER_CALL = 500
 @training.check(points=30)
 def validation_bleu(student: Student) -> float:
     """The trained model translates the validation sentences"""
-    from sacrebleu.metrics import BLEU, CHRF  # slow to import
+    from sacrebleu import BLEU, CHRF  # slow to import
 
     pairs = read_validation(student.data)
     pairs = sorted((pairs[index] for index in student.rng.permutation(len(pairs))), key=lambda pair: len(pair[0]) // 30)
