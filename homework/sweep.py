@@ -42,7 +42,7 @@ def task_modules() -> dict[str, str]:
 
 def find_task(assignment: str) -> type[Task[Any]]:
     classes = inspect.getmembers(import_module(task_modules()[assignment], __package__), inspect.isclass)
-    return next(kind for _, kind in classes if issubclass(kind, Task) and getattr(kind, "name", "") == assignment)
+    return next(kind for _, kind in classes if Task in kind.__mro__ and getattr(kind, "name", "") == assignment)
 
 
 def seeds(text: str) -> list[int]:

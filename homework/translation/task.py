@@ -173,7 +173,7 @@ class TranslationTask(Task[Translator]):
         print(f"{format_metrics(metrics)}  on {len(self.validation):,} sentences", *signatures, sep="\n")
 
     def _score(self, model: Translator) -> tuple[dict[str, float], list[str]]:
-        from sacrebleu.metrics import BLEU, CHRF  # --infer does without it
+        from sacrebleu import BLEU, CHRF  # --infer does without it
 
         translations = model.translate([spanish for spanish, _ in self.validation])
         references = [[english for _, english in self.validation]]

@@ -63,7 +63,7 @@ def unwritten(*_):
 def test_training_does_not_wait_for_evaluate(run, monkeypatch):
     monkeypatch.setattr(CharRNN, "evaluate", unwritten)
     status, out, _ = run("--n_epochs=2", "--print_every=1")
-    assert status == 0 and "evaluate failed: it is not written yet" in out
+    assert status == 0 and "no sample: NotImplementedError: it is not written yet" in out
 
 
 def test_infer_gives_a_line_for_each_line(run):

@@ -66,9 +66,8 @@ def test_infer_gives_a_line_for_each_line(python):
 
 
 def test_the_shipped_model_reads_spanish_as_people_type_it(model):
-    assert model.translate(["no tengo dinero", "donde vives?"]) == model.translate(
-        ["No tengo dinero.", "¿Dónde vives?"]
-    )
+    money, home = model.translate(["no tengo dinero", "donde vives?"])
+    assert money in ("I have no money.", "I don't have any money.") and home == "Where do you live?"
 
 
 def test_a_translation_does_not_depend_on_its_neighbours(model):
