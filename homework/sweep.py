@@ -41,7 +41,8 @@ def task_modules() -> dict[str, str]:
 
 
 def find_task(assignment: str) -> type[Task[Any]]:
-    classes = inspect.getmembers(import_module(task_modules()[assignment], __package__), inspect.isclass)
+    module = import_module(task_modules()[assignment], __package__)
+    classes: list[tuple[str, Any]] = inspect.getmembers(module, inspect.isclass)
     return next(kind for _, kind in classes if Task in kind.__mro__ and getattr(kind, "name", "") == assignment)
 
 

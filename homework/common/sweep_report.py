@@ -16,6 +16,7 @@ from .sweep_grid import Setting
 
 TABLE, SPREADSHEET, PICTURE = "table.md", "results.csv", "curves.png"
 MAX_LINES = 30  # in a panel: no more can be told apart
+POINTS = 30  # in a smoothed curve
 
 
 @dataclass
@@ -164,5 +165,13 @@ def _mean_curves(outcomes: list[Outcome]) -> Curves:
         end = min(map(max, curves))
         steps = sorted({step for curve in curves for step in curve if step <= end})
         values = [np.interp(steps, sorted(curve), [curve[step] for step in sorted(curve)]) for curve in curves]
-        mean[name] = dict(zip(steps, np.mean(values, axis=0).tolist(), strict=True))
+        mean[name] = _smoothed(steps, np.mean(values, axis=0).tolist())
     return mean
+
+
+def _smoothed(steps: list[int], values: list[float]) -> dict[int, float]:
+    """A long curve as the means of its stretches: the noise of single batches would hide the other lines."""
+    if len(steps) <= 2 * POINTS:
+        return dict(zip(steps, values, strict=True))
+    stretches = np.array_split(np.column_stack([steps, values]), POINTS)
+    return {int(stretch[:, 0].mean()): float(stretch[:, 1].mean()) for stretch in stretches}

@@ -272,6 +272,12 @@ def test_curves_are_averaged_over_seeds_that_logged_at_different_steps():
     assert sweep_report._mean_curves(outcomes) == {"loss": {0: 1, 2: 2, 4: 3}}
 
 
+def test_a_long_curve_keeps_its_trend_and_loses_its_noise():
+    noisy = {step: step + 50 * (-1) ** step for step in range(600)}
+    curve = sweep_report._mean_curves([sweep_report.Outcome(0, curves={"loss": noisy})])["loss"]
+    assert curve == {step: step + 0.5 for step in range(9, 600, 20)}
+
+
 def test_a_curve_of_two_points_is_drawn_only_if_there_is_no_other():
     ends, course = {0: 9, 2: 1}, {0: 9, 1: 2, 2: 1}
     assert sweep_report._with_a_shape({"a": {"valid": ends, "train": course}}) == {"a": {"train": course}}
