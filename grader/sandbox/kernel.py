@@ -148,6 +148,7 @@ def _restrict_calls(seccomp: Any) -> bool:
             allow(name, masked(flags, os.O_TRUNC | os.O_ACCMODE, os.O_TRUNC | mode))
     allow("clone", masked(0, CLONE_THREAD, CLONE_THREAD))  # threads, and no processes
     calls.add_rule(seccomp.ERRNO(errno.ENOSYS), "clone3")  # its flags can't be seen; libc then falls back on clone
+    calls.add_rule(seccomp.ERRNO(0), "sched_setaffinity")  # does nothing: conda's OpenMP aborts if it fails
     for name in ("kill", "tgkill"):
         allow(name, equal(0, os.getpid()))
     allow("prlimit64", equal(0, 0), equal(2, 0))  # reading its own limits

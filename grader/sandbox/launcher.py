@@ -27,7 +27,6 @@ INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_COR
 ONE_THREAD = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 ENVIRONMENT = dict.fromkeys(ONE_THREAD, "1") | {
     "CUDA_VISIBLE_DEVICES": "-1",
-    "KMP_AFFINITY": "disabled",  # conda's OpenMP aborts when it may not pin its threads
     "MPLBACKEND": "agg",
     "MALLOC_ARENA_MAX": "2",
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),  # glibc then reuses a freed tensor's pages

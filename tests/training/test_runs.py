@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import signal
 
 import pytest
@@ -162,7 +163,7 @@ def test_bad_input_gets_one_line(flags, cause, train, tmp_path):
 def test_a_failed_save_keeps_the_old_file(tmp_path):
     model = TCN()
     checkpoint.save(model, tmp_path / "a.th", compact=True)
-    with pytest.raises(AttributeError):
+    with pytest.raises((AttributeError, pickle.PicklingError)):  # which one depends on the Python
         checkpoint.save(model, tmp_path / "a.th", resume={"unpicklable": lambda: 0})
     assert os.listdir(tmp_path) == ["a.th"]
     loaded = checkpoint.load(tmp_path / "a.th", TCN)
