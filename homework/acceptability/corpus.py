@@ -87,11 +87,11 @@ def _read_rows(path: Path) -> dict[int, list[str]]:
         raise UserError(f"{path} holds no sentences")
     separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines.values()) >= len(lines)), ",")
     # Each line is parsed alone, so a quote that is never closed can't swallow the rows below it.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    quote = None if separator == "\t" else '"'
     rows = {}
     for number, line in lines.items():
         try:
-            cells = next(csv.reader([line], delimiter=separator, quoting=quoting, skipinitialspace=True))
+            cells = next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True))
         except csv.Error as error:
             raise UserError(f"{path}, line {number}: {error}") from None
         rows[number] = [" ".join(_DOUBLE_QUOTES.sub("", cell).split()) for cell in cells]

@@ -85,7 +85,7 @@ class IndexRanker(Ranker):
 
     def evaluate(self, examples: Sequence[Example], batch_size: int, listed: int) -> Evaluation:
         """As evaluate_model, with these scores in place of the cosine."""
-        ranks = []
+        ranks: list[int] = []
         for start in range(0, len(examples), batch_size):
             heads, descriptions = zip(*examples[start : start + batch_size], strict=True)
             ranks += map(rank_of, map(self.rows.get, heads), self.scores(descriptions))
