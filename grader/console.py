@@ -1,5 +1,6 @@
 """How the grader's commands meet the terminal: UTF-8, one-line errors, and strangers' text as plain text."""
 
+import gc
 import io
 import os
 import signal
@@ -35,4 +36,5 @@ def command(main: Callable[[], int], *expected: type[Exception]) -> NoReturn:
     except explained as error:
         print("error:", plain(str(error)).replace("\n", "\\n"), file=sys.stderr)
         status = NOTHING_DONE
+    gc.freeze()  # or Python goes through every library's objects on its way out
     sys.exit(status)

@@ -58,7 +58,7 @@ def run_task(tmp_path, monkeypatch, capfd):
     """
     from homework.common.cli import main
 
-    monkeypatch.setattr("homework.common.loop.plot_curves", lambda *_: None)
+    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
 
     def run(task, *flags, stdin=""):
         monkeypatch.setattr(task, "weights", tmp_path / "weights.th")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import numpy.random  # here, once: NumPy would else load it in every child
 import torch
 
 from .rules import Rules
@@ -49,7 +49,7 @@ def reset(seed: int | None = None) -> None:
         _State.seed = seed
     os.chdir(_State.stage)
     random.seed(_State.seed)
-    np.random.seed(_State.seed)
+    numpy.random.seed(_State.seed)
     torch.default_generator.manual_seed(_State.seed)
     torch.set_grad_enabled(True)
     torch.set_default_dtype(torch.float32)

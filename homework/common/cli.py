@@ -8,9 +8,10 @@ from typing import Any
 import torch
 
 from . import checkpoint
-from .console import answer_lines, command
+from .console import answer_lines, command, starting_up
 from .errors import UserError
 from .flags import Parser, at_least, positive
+from .plots import plot_curves, read_curves
 from .precision import PRECISIONS
 from .runs import checkpoint_in, latest_checkpoint
 from .task import Task
@@ -28,9 +29,13 @@ def main(task_class: type[Task[Any]], argv: Sequence[str] | None = None) -> None
         task = task_class(args)
         start = starting_point(task_class.name, args)
         if args.mode == "train":
-            from .loop import Run  # TensorBoard and rich: only training needs them
+            with starting_up():
+                from .loop import Run  # TensorBoard and rich: only training needs them
 
-            if status := Run(task, start).train():
+                run = Run(task, start)
+            status = run.train()
+            plot_curves({task.name: read_curves(run.folder)}, run.folder / "curves.png", str(run.folder))
+            if status:
                 raise SystemExit(status)
             return
         model = task.load(start or task.weights).to(task.device)

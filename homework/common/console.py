@@ -1,5 +1,6 @@
 """How every command meets the terminal: UTF-8, one-line errors, and a line out for each line in."""
 
+import gc
 import io
 import os
 import sys
@@ -17,6 +18,7 @@ def command() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    gc.freeze()  # torch's objects last as long as we do, and the collector would go through them again and again
     try:
         yield
     except KeyboardInterrupt:
@@ -26,6 +28,17 @@ def command() -> Iterator[None]:
     except (UserError, NotImplementedError, OSError) as error:
         print(f"error: {error or 'a function is not written yet'}", file=sys.stderr)
         raise SystemExit(2) from None
+
+
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Keep the garbage collector off what is made here. The first optimizer imports a second's worth of torch."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def answer_lines(answer: Callable[[list[str]], list[str]]) -> None:

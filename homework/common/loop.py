@@ -22,7 +22,6 @@ from .data import fingerprint
 from .errors import UserError
 from .files import replacing
 from .monitor import Monitor
-from .plots import plot_curves, read_curves
 from .precision import uses_bfloat16
 from .promote import promote
 from .runs import CHECKPOINT, RESULT, new_run
@@ -87,7 +86,6 @@ class Run(Generic[Model]):
         result |= {"metrics": metrics, "steps": self.clock.step, "seconds": self.clock.elapsed}
         with replacing(self.folder / RESULT) as partial:
             partial.write_text(json.dumps(result | {"flags": vars(task.args)}, indent=1), encoding="utf-8")
-        plot_curves({task.name: read_curves(self.folder)}, self.folder / "curves.png", str(self.folder))
         return INTERRUPTED if interrupt.is_set() else DIVERGED if status == "diverged" else 0
 
     def _take_steps(self, monitor: Monitor, interrupt: threading.Event) -> str:

@@ -18,7 +18,7 @@ TINY = ["--hidden_size=16", "--chunk_len=25", "--batch_size=4", "--learning_rate
 def run(tmp_path, monkeypatch, capsys):
     """run(*flags) gives (status, stdout, stderr), on tmp_path/charrnn/text.txt and with graded weights of its own."""
     monkeypatch.setattr(CharRNNTask, "weights", tmp_path / "weights.th")
-    monkeypatch.setattr("homework.common.loop.plot_curves", lambda *_: None)
+    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
     (tmp_path / "charrnn").mkdir()
     (tmp_path / "charrnn/text.txt").write_text(TEXT, encoding="utf-8")
 

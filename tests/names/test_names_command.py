@@ -7,7 +7,6 @@ import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from homework.common import loop
 from homework.common.cli import main, parse_arguments
 from homework.names import NameClassifier, load_model, task
 from homework.names.task import NamesTask
@@ -26,7 +25,7 @@ def names(tmp_path, monkeypatch, capsys, in_the_checkout):
     """Run the command in an empty folder, with graded weights of its own. Returns what it printed."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(NamesTask, "weights", tmp_path / "weights.th")
-    monkeypatch.setattr(loop, "plot_curves", lambda *_: None)
+    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
     write_lists(tmp_path / "lists", LISTS)
 
     def run(line, data="lists", draw=False, status=0):

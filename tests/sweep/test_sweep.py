@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
 from homework import sweep
-from homework.common import checkpoint, loop, sweep_report
+from homework.common import checkpoint, sweep_report
 from homework.common.errors import UserError
 from homework.common.flags import positive
 from homework.common.optim import add_optimizer_arguments
@@ -92,7 +92,6 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(Bowl, "taken", 0)
     monkeypatch.setattr(sweep, "task_modules", lambda: {"bowl": ""})
     monkeypatch.setattr(sweep, "find_task", lambda _: Bowl)
-    monkeypatch.setattr(loop, "plot_curves", lambda *_: None)  # each run's own picture: slow, and tested elsewhere
 
     def run(line, *words, draw=False):
         with monkeypatch.context() as patch:

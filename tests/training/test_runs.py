@@ -35,7 +35,7 @@ def train(tmp_path, monkeypatch, capsys):
         status = 0
         with monkeypatch.context() as patch:
             if not draw:
-                patch.setattr(loop, "plot_curves", lambda *_: None)
+                patch.setattr("homework.common.cli.plot_curves", lambda *_: None)
             try:
                 main(LanguageTask, [*tiny, *flags])
             except SystemExit as end:

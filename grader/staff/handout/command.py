@@ -9,6 +9,7 @@ import time
 import zipfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -68,11 +69,17 @@ def run(args: Namespace) -> int:
     with tempfile.TemporaryDirectory(prefix="seqlab-") as scratch:
         archive = Path(scratch, "handout.zip")
         pack(files, top, archive)
-        shutil.unpack_archive(archive, scratch)
-        _say("Checking that the stubs import and score 0")
-        prove_stubs(Path(scratch, top), units)
-        _say("Checking that the reference scores full marks")
-        prove_reference(Path(scratch, top), units)
+
+        def unzipped(place: str) -> Path:
+            shutil.unpack_archive(archive, Path(scratch, place))
+            return Path(scratch, place, top)
+
+        _say("Checking that the stubs import and score 0, and that the reference scores full marks")
+        with ThreadPoolExecutor() as pool:
+            stubs = pool.submit(prove_stubs, unzipped("stubs"), units)
+            reference = pool.submit(prove_reference, unzipped("solved"), units)
+        stubs.result()  # a fault in the stubs is told first: it may be the cause of the other
+        reference.result()
         write_whole(args.out, archive.read_bytes())
     print(f"Wrote {args.out}: {len(files)} files in {top}/, {args.out.stat().st_size / 1e6:.1f} MB")
     for unit in units:

@@ -1,4 +1,4 @@
-"""Tries an unzipped handout as a student would, with its own grader and its own data."""
+"""Tries an unzipped handout as a student would, with its own grader and data. Each proof uses up its copy."""
 
 import json
 import os
@@ -27,10 +27,8 @@ def prove_stubs(top: Path, units: list[Unit]) -> None:
     done = _python(top, "-c", IMPORT_ALL, *(name for name in modules if not name.endswith("__main__")))
     if done.returncode:
         raise StaffError(f"the handout's code doesn't import: {_last_words(done)}")
-    settings = (top / FILE.name).rename(top.with_name(FILE.name))  # without them, the given parts are graded too
-    parts = list(_grade(top, top / "homework", units))
-    settings.rename(top / FILE.name)
-    for unit, part in parts:
+    (top / FILE.name).unlink()  # without the settings, the given parts are graded too
+    for unit, part in _grade(top, top / "homework", units):
         label, checks = f"{unit.name}.{part['name']}", part["checks"]
         if part["name"] in unit.terms.given:
             # No weights are handed out, so a given part can't pass the checks that load them.
@@ -61,7 +59,6 @@ def prove_reference(top: Path, units: list[Unit]) -> None:
 
 def _grade(top: Path, package: Path, units: list[Unit]) -> Iterator[tuple[Unit, Result]]:
     report = top.with_name("report.json")
-    report.unlink(missing_ok=True)
     done = _python(top, "-m", "grader", str(package), "--json", str(report), *(f"-a{unit.name}" for unit in units))
     if not report.exists():
         raise StaffError(f"the handout's grader doesn't run: {_last_words(done)}")
