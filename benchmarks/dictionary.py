@@ -49,7 +49,7 @@ def main() -> None:
         seconds, by_sort = timed(partial(by_sorting, model, examples, at_once), 3)
         same = sum(a == b for a, b in zip(ranks, by_sort, strict=True))
         print(f"sorting, {at_once} scored at a time: {seconds / ours:.1f} times as long, {same} equal ranks")
-    for copies in (1, 100):
+    for copies in (1, 10, 100, 300):
         print(f"peak memory for {copies * len(examples):,} examples: {peak_megabytes(model, examples * copies):.0f} MB")
     for flags in ([], ["--sentence_encoder"])[: 1 + args.sentence_encoder]:
         print(

@@ -33,8 +33,8 @@ class Uncached(LanguageModel):
 
 
 def seeded(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    torch.manual_seed(0)
-    return timed(lambda: work(*arguments))
+    """The median seconds of five runs with one seed, and the result."""
+    return timed(lambda: (torch.manual_seed(0), work(*arguments))[1], repeats=5)
 
 
 def decoding() -> None:
@@ -45,7 +45,7 @@ def decoding() -> None:
         "30 samples": lambda each: [sample_random(each) for _ in range(30)],
     }
     for name, job in jobs.items():
-        ours, result = min(seeded(job, model) for _ in range(3))
+        ours, result = seeded(job, model)
         plain, expected = seeded(job, Uncached(model))
         print(f"{name}: {ours:.3f} s against {plain:.2f} s, {plain / ours:.1f} times; same: {result == expected}")
     with torch.no_grad():
