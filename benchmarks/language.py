@@ -1,8 +1,11 @@
 """The language assignment beside its baselines: python -m benchmarks.language {decoding,recipe} [--data DIR]"""
 
 import argparse
+import heapq
+import statistics
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +15,15 @@ from torch import Tensor, nn
 from homework.common.cli import parse_arguments
 from homework.common.loop import Run
 from homework.common.task import format_metrics
-from homework.language import beam_search, sample_random
+from homework.language import PERIOD, beam_search, sample_random
 from homework.models import LanguageModel, load_model
 from homework.train import LanguageTask
-from homework.utils import one_hot
+from homework.utils import one_hot, vocab
 
 from .measure import timed
 
 TARGET = 1.30
+ROUNDS = 5
 
 
 class Uncached(LanguageModel):
@@ -32,27 +36,52 @@ class Uncached(LanguageModel):
         return self.model.predict_all(some_text)
 
 
-def seeded(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    """The median seconds of five runs with one seed, and the result."""
-    return timed(lambda: (torch.manual_seed(0), work(*arguments))[1], repeats=5)
+@torch.inference_mode()
+def plain_search(model: LanguageModel, beam_size: int, average: bool, max_length: int = 100) -> list[str]:
+    """The usual first version: predict_next for each text of a beam that stays full to the end."""
+    beam, totals = [""], torch.zeros(1, dtype=torch.float64)
+    finished: list[tuple[float, str]] = []
+    for length in range(1, max_length + 1):
+        candidates = totals[:, None] + torch.stack([model.predict_next(text) for text in beam])
+        for end in range(len(vocab)) if length == max_length else [PERIOD]:
+            scores = candidates[:, end] / (length if average else 1)
+            finished += zip(scores.tolist(), [text + vocab[end] for text in beam], strict=True)
+        candidates[:, PERIOD] = -torch.inf
+        totals, places = candidates.flatten().topk(min(beam_size, len(beam) * (len(vocab) - 1)))
+        beam = [beam[place // len(vocab)] + vocab[place % len(vocab)] for place in places.tolist()]
+    return [text for _, text in heapq.nlargest(10, finished)]
+
+
+def samples(model: LanguageModel, count: int = 30, max_length: int = 100) -> list[str]:
+    torch.manual_seed(0)
+    return [sample_random(model, max_length) for _ in range(count)]
+
+
+def compare(name: str, ours: Callable[[], list[str]], baselines: dict[str, Callable[[], list[str]]]) -> None:
+    """Medians. The jobs take turns, so that a busy moment costs them all."""
+    rounds = [[timed(job) for job in (ours, *baselines.values())] for _ in range(ROUNDS)]
+    fast, *slow = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
+    result, *others = (texts for _, texts in rounds[0])
+    print(f"{name}: {fast:.3f} s")
+    for label, seconds, texts in zip(baselines, slow, others, strict=True):
+        print(f"  {label}: {seconds:.2f} s, {seconds / fast:.1f} times as long; same texts: {texts == result}")
 
 
 def decoding() -> None:
     model = load_model()
-    jobs: dict[str, Callable[[LanguageModel], Any]] = {
-        "beam_search(model, 100)": lambda each: beam_search(each, 100),
-        "the same, by average": lambda each: beam_search(each, 100, average_log_likelihood=True),
-        "30 samples": lambda each: [sample_random(each) for _ in range(30)],
-    }
-    for name, job in jobs.items():
-        ours, result = seeded(job, model)
-        plain, expected = seeded(job, Uncached(model))
-        print(f"{name}: {ours:.3f} s against {plain:.2f} s, {plain / ours:.1f} times; same: {result == expected}")
+    for average in (False, True):
+        search = partial(beam_search, beam_size=100, average_log_likelihood=average)
+        baselines: dict[str, Callable[[], list[str]]] = {
+            "a plain search": partial(plain_search, model, 100, average),
+            "our search without the cache": partial(search, Uncached(model)),
+        }
+        compare(f"beam_search(model, 100, average_log_likelihood={average})", partial(search, model), baselines)
+    compare("30 samples", partial(samples, model), {"without the cache": partial(samples, Uncached(model))})
     with torch.no_grad():
         model.first[-1] = model.get_parameter("output.1.bias")[-1] = -1e4  # never a period, so every step is taken
     for length in (100, 1000):
-        beam, _ = seeded(beam_search, model, 100, 10, length)
-        sample, _ = seeded(sample_random, model, length)
+        beam, _ = timed(partial(beam_search, model, 100, 10, length), ROUNDS)
+        sample, _ = timed(partial(samples, model, 1, length), ROUNDS)
         print(f"max_length {length}: a beam of 100 takes {beam:.2f} s, a sample {sample:.3f} s")
 
 

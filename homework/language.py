@@ -79,13 +79,12 @@ def beam_search(
             finished, parents, characters = _best(candidates.masked_fill(~ends, -torch.inf), n_results)
             for total, parent, character in zip(finished.tolist(), parents, characters, strict=True):
                 results.add((total / length if average_log_likelihood else total, beam[parent] + vocab[character]))
+            if len(results.elements) == n_results:
+                # A total only falls as its text grows, so a text below this can never join the results.
+                ends = ends | (candidates < results.elements[0][0] * (max_length if average_log_likelihood else 1))
             # Live texts are equally long, so both scores put them in one order.
             totals, parents, characters = _best(candidates.masked_fill(ends, -torch.inf), beam_size)
             if not parents:
-                break
-            # A total only falls as its text grows, so this is the most that any live text can still score.
-            hope = totals[0].item() / (max_length if average_log_likelihood else 1)
-            if len(results.elements) == n_results and hope < results.elements[0][0]:
                 break
             beam = [beam[parent] + vocab[character] for parent, character in zip(parents, characters, strict=True)]
             log_probs, state = decoder.step(model, state, parents, characters)

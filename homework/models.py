@@ -149,11 +149,14 @@ class TCN(nn.Module, LanguageModel):
         chosen = torch.tensor([parents, characters, range(len(parents))], device=ancestors.device)
         ancestors = ancestors.index_select(1, chosen[0])
         x = self.embedding.weight.T.index_select(0, chosen[1])  # (hypotheses, channels)
+        branched = len(parents) > 1 or any(len(past[0]) > 1 for past in history)  # a sample has no rows to choose
         inputs = []
         block: Any
         for layer, block in enumerate(self.blocks):
             inputs.append(F.layer_norm(x, x.shape[-1:]))
-            before = [history[delay - 1][layer].index_select(0, ancestors[delay - 1]) for delay in block.delays]
+            before = [history[delay - 1][layer] for delay in block.delays]
+            if branched:
+                before = [rows.index_select(0, ancestors[d - 1]) for rows, d in zip(before, block.delays, strict=True)]
             x = block.mix(x, [*before, inputs[-1]])
         return self.output(x).log_softmax(1), ([inputs, *history[:-1]], torch.cat([chosen[2:], ancestors[:-1]]))
 

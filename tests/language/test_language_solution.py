@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import homework
+from benchmarks.language import plain_search
 from grader.assignments.language import data as judge_data
 from grader.datasets import DataError
 from homework import TCN, SpeechDataset, beam_search, log_likelihood, sample_random
@@ -111,6 +112,13 @@ def test_a_beam_that_drops_nothing_is_exact(average):
     texts = [".", *(a + b for a, b in itertools.product(vocab[:-1], vocab))]
     texts.sort(key=lambda text: -log_likelihood(model, text) / (len(text) if average else 1))
     assert beam_search(model, 27, 20, 2, average) == texts[:20]
+
+
+@pytest.mark.parametrize("average", [False, True])
+@pytest.mark.parametrize("beam_size", [1, 5, 30])
+def test_dropping_hopeless_texts_changes_no_result(beam_size, average):
+    for model in (homework.Bigram(), homework.load_model()):
+        assert beam_search(model, beam_size, 10, 25, average) == plain_search(model, beam_size, average, 25)
 
 
 def test_the_shipped_model_writes_english():
