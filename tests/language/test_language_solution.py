@@ -117,7 +117,7 @@ def test_a_beam_that_drops_nothing_is_exact(average):
 @pytest.mark.parametrize("average", [False, True])
 @pytest.mark.parametrize("beam_size", [1, 5, 30])
 def test_dropping_hopeless_texts_changes_no_result(beam_size, average):
-    for model in (homework.Bigram(), homework.load_model()):
+    for model in (random_tcn(1), homework.load_model()):  # not a bigram, whose anagrams tie
         assert beam_search(model, beam_size, 10, 25, average) == plain_search(model, beam_size, average, 25)
 
 
