@@ -169,7 +169,8 @@ def image():
         make(root / "a.zip", "-a", "language").extractall(root / "autograder/source")
         (root / "autograder/source/evaluation/language/hidden.json").write_text('{"seed": 7}', encoding="utf-8")
         shutil.copy(root / "autograder/source/run_autograder", root / "autograder")
-        path = os.pathsep.join([str(Path(python).parent), os.environ["PATH"]])
+        real = subprocess.check_output([python, "-c", "import sys; print(sys.executable)"], text=True)  # not a shim
+        path = os.pathsep.join([str(Path(real.strip()).parent), os.environ["PATH"]])
         environment = os.environ | {"AUTOGRADER_ROOT": folder, "PATH": path}
         subprocess.run(["bash", root / "autograder/source/setup.sh"], env=environment, check=True)
         yield root
