@@ -2,38 +2,23 @@
 
 import json
 import re
-import sys
+from functools import partial
 
 import pytest
 
 from homework.charrnn import CharRNN
 from homework.charrnn.task import CharRNNTask
-from homework.common.cli import main
 
 TEXT = "the car slid by a fox.\n" * 40
 TINY = ["--hidden_size=16", "--chunk_len=25", "--batch_size=4", "--learning_rate=0.03", "--predict_len=30"]
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
+def run(tmp_path, run_task):
     """run(*flags) gives (status, stdout, stderr), on tmp_path/charrnn/text.txt and with graded weights of its own."""
-    monkeypatch.setattr(CharRNNTask, "weights", tmp_path / "weights.th")
-    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
     (tmp_path / "charrnn").mkdir()
     (tmp_path / "charrnn/text.txt").write_text(TEXT, encoding="utf-8")
-
-    def run(*flags, stdin=""):
-        (tmp_path / "stdin").write_bytes(stdin.encode())
-        status = 0
-        with (tmp_path / "stdin").open("rb") as file:
-            monkeypatch.setattr(sys, "stdin", file)
-            try:
-                main(CharRNNTask, [f"--data={tmp_path}", f"--log_dir={tmp_path / 'log'}", *TINY, *flags])
-            except SystemExit as exit:
-                status = exit.code
-        return status, *capsys.readouterr()
-
-    return run
+    return partial(run_task, CharRNNTask, f"--data={tmp_path}", *TINY)
 
 
 def nll(output):

@@ -19,6 +19,7 @@ from ...settings import usable_cores
 from ...submission import SubmissionError, layout, open_submission
 from .. import StaffError
 from ..data_files import with_data
+from ..flags import add_assignment_flag
 from ..gradebook.dates import Calendar
 from ..gradebook.late import LatePolicy
 from ..gradebook.sheet import Ids
@@ -33,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("download", type=Path, metavar="DOWNLOAD", help="a folder of zips, or a platform's download, zipped or not")
     add("--out", type=Path, required=True, metavar="DIR", help="for grades and feedback; give the same one to go on")
-    add("-a", dest="names", action="append", default=[], choices=assignments.available(), help="grade this; repeatable")
+    add_assignment_flag(parser, "grade this")
     add("--data", type=Path, default=BUILT_IN, metavar="DIR", help="the hidden data; else the built-in")
     add("--settings", type=Path, metavar="FILE", help="the course's settings, in place of course.toml")
     add("--platform", choices=list(PLATFORMS), help="how to read the file names, if they mislead")

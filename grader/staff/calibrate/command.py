@@ -12,7 +12,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ... import assignments
 from ...checking import Assignment, Ramp
 from ...console import NOTHING_DONE, plain
 from ...course import Course, Terms
@@ -23,6 +22,7 @@ from ...judge import grade
 from ...sandbox.launcher import Launcher
 from ...settings import Settings
 from .. import StaffError
+from ..flags import add_assignment_flag
 from ..kit import CHECKOUT, Kit, load_kit
 from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data
 
@@ -32,14 +32,7 @@ FAIR_GAP = 0.1  # of a ramp, which is 3 points of 30
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "-a",
-        dest="names",
-        action="append",
-        default=[],
-        choices=assignments.available(),
-        help="only this one; repeatable",
-    )
+    add_assignment_flag(parser)
     add("--data", type=Path, metavar="DIR", help=f"the students' data: {COURSE / PUBLIC} if made, else the built-in")
     add("--seconds", type=float, default=600, help="a student's time to train (default: 600)")
     add("--threads", type=int, default=2, help="a student's CPU cores (default: 2)")

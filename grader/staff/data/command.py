@@ -18,6 +18,7 @@ from ...datasets.folders import BUILT_IN, find, locate
 from ...datasets.folders import HIDDEN as MARKER
 from ...files import write_json
 from .. import StaffError
+from ..flags import add_assignment_flag
 from ..kit import Contents, Kit, Split, load_kit
 from ..places import COURSE, HIDDEN, PUBLIC, SECRET, targets_of
 from .sources import check_size, download, unpack
@@ -27,7 +28,7 @@ Source = Callable[[Path], Path]  # gives the folder with an assignment's data, a
 
 def add_arguments(parser: ArgumentParser) -> None:
     add, names = parser.add_argument, assignments.available()
-    add("-a", dest="names", action="append", default=[], choices=names, help="only this one; repeatable")
+    add_assignment_flag(parser)
     source = parser.add_mutually_exclusive_group().add_argument
     source("--course", action="append", default=[], choices=names, help="download this one's real set; repeatable")
     source("--from", dest="own", type=Path, metavar="PATH", help="your own folder, archive or file")

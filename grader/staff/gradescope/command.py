@@ -16,6 +16,7 @@ from ...files import write_whole
 from ...sandbox.policy import MB, Limits
 from .. import StaffError, versions
 from ..data_files import all_data_files, with_data
+from ..flags import add_assignment_flag
 from .results import without_tests
 from .run import CONFIG, DATA
 
@@ -32,7 +33,7 @@ DATA_COPIES = 2  # in the judge, and as many in a child
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("out", type=Path, metavar="OUT.zip", help="the zip to write")
-    add("-a", dest="names", action="append", default=[], choices=assignments.available(), help="grade this; repeatable")
+    add_assignment_flag(parser, "grade this")
     add("--data", type=Path, default=BUILT_IN, metavar="DIR", help="the hidden data; else the built-in")
     add("--settings", type=Path, metavar="FILE", help=f"the course's settings, in place of {FILE.name}")
     add("--visibility", choices=VISIBILITIES, default="visible", help="when students see their trained model's score")

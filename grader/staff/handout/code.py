@@ -47,8 +47,9 @@ def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
         if name in chosen or (assignments.HOME / name / "staff.py").is_file():
             owners |= {path: name for pattern in load_kit(name).homework for path in HOMEWORK.glob(pattern)}
     for kit in kits:
-        for part in set(course.of(kit.name).given) - kit.code.keys():
-            raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't name its code")
+        for part in course.of(kit.name).given:
+            if part not in kit.code:
+                raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't name its code")
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen

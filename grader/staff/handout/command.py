@@ -15,12 +15,12 @@ from pathlib import Path
 
 import tomlkit
 
-from ... import assignments
 from ...checking import Assignment
 from ...course import FILE, Course, Terms, parse_course, read_course
 from ...datasets.folders import TARGETS
 from ...files import write_whole
 from .. import StaffError
+from ..flags import add_assignment_flag
 from ..kit import CHECKOUT, load_kit
 from ..places import COURSE, PUBLIC, hidden_twin, students_data, targets_of
 from .code import collect_code
@@ -35,14 +35,7 @@ Files = dict[str, str | Path]  # by path in the handout: the text, or the file t
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("out", type=Path, metavar="OUT.zip", help="the zip to write")
-    add(
-        "-a",
-        dest="names",
-        action="append",
-        default=[],
-        choices=assignments.available(),
-        help="only this one; repeatable",
-    )
+    add_assignment_flag(parser)
     add("--data", type=Path, metavar="DIR", help=f"the students' data: {COURSE / PUBLIC} if made, else the built-in")
     add("--give", action="append", default=[], metavar="PART", help="hand out PART or NAME.PART working; repeatable")
     add("--settings", type=Path, metavar="FILE", help=f"the course's settings, in place of {FILE.name}")
