@@ -12,8 +12,8 @@ import libcst.matchers as m
 from libcst.metadata import MetadataWrapper, WhitespaceInclusivePositionProvider
 from mutmut.mutation.mutators import mutation_operators
 
+from grader.staff.assignment_setup import AssignmentSetup
 from grader.staff.handout.markers import find_blocks, strip
-from grader.staff.kit import Kit
 
 TRAINING_LOOP = "train.py"  # no check calls it: it is graded by the weights that it makes
 # An error's wording is not graded, and mutmut leaves these two calls alone.
@@ -29,9 +29,9 @@ class Mutant:
     source: str
 
 
-def mutants_of(kit: Kit, package: Path) -> Iterator[Mutant]:
-    folder = (package / kit.weights).parent
-    for part, patterns in kit.code.items():
+def mutants_of(setup: AssignmentSetup, package: Path) -> Iterator[Mutant]:
+    folder = (package / setup.weights).parent
+    for part, patterns in setup.code.items():
         for file, _, functions in (pattern.partition(":") for pattern in patterns):
             if file != TRAINING_LOOP:
                 yield from _mutants_in(folder / file, functions, part)

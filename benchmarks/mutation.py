@@ -18,7 +18,7 @@ from grader.judge import grade
 from grader.results import CheckResult
 from grader.sandbox.launcher import Launcher
 from grader.settings import Settings
-from grader.staff.kit import CHECKOUT, load_kit
+from grader.staff.assignment_setup import CHECKOUT, load_setup
 
 from .mutants import Mutant, mutants_of
 
@@ -80,11 +80,11 @@ def excuses(name: str) -> dict[str, str]:
 
 def examine(name: str, launcher: Launcher, sample: int | None, progress: Path | None) -> Counter[str]:
     caught = dict(map(json.loads, progress.read_bytes().splitlines())) if progress and progress.exists() else {}
-    kit, excused, counts = load_kit(name), excuses(name), Counter[str]()
+    setup, excused, counts = load_setup(name), excuses(name), Counter[str]()
     with tempfile.TemporaryDirectory() as temporary:
-        unused = shutil.ignore_patterns("__pycache__", Path(kit.weights).name, *{*assignments.available()} - {name})
+        unused = shutil.ignore_patterns("__pycache__", Path(setup.weights).name, *{*assignments.available()} - {name})
         package = shutil.copytree(CHECKOUT / "homework", Path(temporary, "homework"), ignore=unused)
-        examiner, mutants = Examiner(name, package, launcher), list(mutants_of(kit, package))
+        examiner, mutants = Examiner(name, package, launcher), list(mutants_of(setup, package))
         random.Random(0).shuffle(mutants)
         for mutant in track(mutants[:sample], name, console=Console(stderr=True), transient=True):
             key = f"{mutant.path.relative_to(package)}:{mutant.line} {mutant.name}"

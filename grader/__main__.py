@@ -4,9 +4,10 @@ import argparse
 import os
 from pathlib import Path
 
+from seqlab.data import DataError
+
 from . import assignments
 from .console import command
-from .datasets import DataError
 from .submission import SubmissionError
 
 BELOW_THE_MARK, INCOMPLETE = 1, 3

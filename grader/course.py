@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from seqlab.data import DataError, read_text
+
 from . import assignments
 from .checking import Assignment
-from .datasets import DataError, read_text
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -21,7 +22,7 @@ MAX_POINTS = 10_000
 
 
 @dataclass(frozen=True)
-class Terms:
+class AssignmentSettings:
     """What the course changes in one assignment."""
 
     points: dict[str, float] = field(default_factory=dict)  # by part, in place of the rubric's
@@ -32,11 +33,11 @@ class Terms:
 
 @dataclass(frozen=True)
 class Course:
-    terms: dict[str, Terms] = field(default_factory=dict)  # by assignment
+    terms: dict[str, AssignmentSettings] = field(default_factory=dict)  # by assignment
     honour_code: str = ""
 
-    def of(self, name: str) -> Terms:
-        return self.terms.get(name, Terms())
+    def of(self, name: str) -> AssignmentSettings:
+        return self.terms.get(name, AssignmentSettings())
 
     def apply(self, assignment: Assignment) -> Assignment:
         """The assignment as this course grades it."""
@@ -64,9 +65,9 @@ def parse_course(text: str, label: str = FILE.name) -> Course:
         raise DataError(f"{label}: {error}") from None
 
 
-def _terms(name: str, table: Any) -> Terms:
+def _terms(name: str, table: Any) -> AssignmentSettings:
     _require(isinstance(table, dict), f"{name} must be a section, headed [{name}]")
-    _known(table, vars(Terms()), f"[{name}] has")
+    _known(table, vars(AssignmentSettings()), f"[{name}] has")
     rubric = assignments.load(name).parts
     parts = [part.name for part in rubric]
     points, manual = (_points(table.get(key, {}), f"[{name}] {key}") for key in ("points", "manual"))
@@ -81,7 +82,7 @@ def _terms(name: str, table: Any) -> Terms:
     _require(_is_number(penalty, 1), f"[{name}] forbidden_import_penalty must be a share from 0 to 1, such as 0.25")
     has_gate = any(check.name == IMPORT_GATE for part in rubric for check in part.checks)
     _require(has_gate or penalty == 1, f"[{name}] sets forbidden_import_penalty, but {name} forbids no imports")
-    return Terms(points, tuple(part for part in parts if part in given), manual, penalty)
+    return AssignmentSettings(points, tuple(part for part in parts if part in given), manual, penalty)
 
 
 def _points(table: Any, label: str) -> dict[str, float]:

@@ -5,17 +5,18 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from seqlab.data import DataError
+
 from . import assignments
 from .checking import Assignment
 from .course import Course, read_course
-from .datasets import DataError
 from .datasets.folders import is_built_in, locate
 from .part_run import PartRun, select
 from .results import AssignmentResult, PartResult, Report
 from .sandbox.launcher import Launcher
 from .settings import Settings
-from .stage import PACKAGE, set_stage
 from .submission import SubmissionError, layout, open_submission
+from .working_folder import PACKAGE, lay_out
 
 
 def grade(
@@ -56,10 +57,10 @@ def grade(
         unreadable = [path, path.resolve().parent, settings.data, *settings.unreadable]
         runs = []
         for each in graded:
-            stage = set_stage(workspace, each, data[each], settings, packages, unreadable)
+            working = lay_out(workspace, each, data[each], settings, packages, unreadable)
             parts = [part for part in each.parts if select(part, settings.keyword)]
             penalty = course.of(each.name).forbidden_import_penalty
-            runs += [PartRun(each, part, stage, data[each], launcher, each not in absent, penalty) for part in parts]
+            runs += [PartRun(each, part, working, data[each], launcher, each not in absent, penalty) for part in parts]
         results = _run_all(runs, launcher, settings, on_part)
     in_force = [protections for run in runs for protections in run.protections]
     return Report(

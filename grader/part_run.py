@@ -7,15 +7,16 @@ from functools import partial
 
 import numpy as np
 
+from seqlab.data import DataError
+
 from .checking import Assignment, Check, Failure, Part, Student
 from .checking.student import PartContext
 from .course import IMPORT_GATE
-from .datasets import DataError
 from .datasets.folders import DataFolder
 from .results import CheckResult, PartResult, Status
 from .sandbox.connection import Budget, Connection
 from .sandbox.launcher import Launcher, SandboxError
-from .stage import PACKAGE, Stage
+from .working_folder import PACKAGE, WorkingFolder
 
 # What a failure on hidden data says. A submission's own words could carry the data out.
 ON_HIDDEN_DATA = {
@@ -43,7 +44,7 @@ class PartRun:
         self,
         assignment: Assignment,
         part: Part,
-        stage: Stage,
+        working: WorkingFolder,
         data: DataFolder,
         launcher: Launcher,
         submitted: bool,
@@ -51,13 +52,13 @@ class PartRun:
     ) -> None:
         self.assignment, self.part = assignment, part
         self.protections: list[list[str]] = []  # of each child
-        self._stage, self._launcher, self._submitted = stage, launcher, submitted
+        self._working, self._launcher, self._submitted = working, launcher, submitted
         self._import_penalty = import_penalty
-        self._settings = settings = stage.settings
+        self._settings = settings = working.settings
         seconds = part.limits.cpu_seconds * settings.time_factor
         self._budget = Budget(replace(part.limits, cpu_seconds=seconds, memory=settings.memory))
         cores = 1 if settings.debug else settings.cores
-        self._context = PartContext(self._connect, stage.folder / PACKAGE, data, part.targets, cores)
+        self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores)
         self._results: dict[Check, CheckResult] = {}
         self._first_with_fault: dict[tuple[str, str], Check] = {}
 
@@ -91,8 +92,8 @@ class PartRun:
     def _connect(self, with_submission: bool) -> Connection:
         modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *self.part.preload]
         budget = self._budget if with_submission else Budget(self.part.limits)
-        policy = partial(self._stage.policy, limits=budget.limits, with_submission=with_submission)
-        connection = Connection(self._launcher, modules, policy, budget, self._stage.empty.parent)
+        policy = partial(self._working.policy, limits=budget.limits, with_submission=with_submission)
+        connection = Connection(self._launcher, modules, policy, budget, self._working.empty.parent)
         self.protections.append(connection.protections)
         return connection
 

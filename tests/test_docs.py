@@ -5,10 +5,10 @@ import re
 import pytest
 
 from grader import assignments
-from grader.course import Terms
+from grader.course import AssignmentSettings
 from grader.datasets.folders import BUILT_IN, locate
-from grader.staff.handout.pages import RUBRIC, Unit, render
-from grader.staff.kit import load_kit
+from grader.staff.assignment_setup import load_setup
+from grader.staff.handout.pages import RUBRIC, HandoutAssignment, render
 from tests.overlays import ROOT
 
 PAGES = [
@@ -18,7 +18,9 @@ PAGES = [
 
 def rubric_table(name):
     assignment = assignments.load(name)
-    unit = Unit(assignment, load_kit(name), Terms(), locate(assignment, BUILT_IN).require(), {})
+    unit = HandoutAssignment(
+        assignment, load_setup(name), AssignmentSettings(), locate(assignment, BUILT_IN).require(), {}
+    )
     return render("rubric.md", unit=unit).partition("\n\n")[0]
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from grader import assignments
 from grader.course import Course
+from grader.staff.assignment_setup import load_setup
 from grader.staff.handout.code import collect_code
-from grader.staff.kit import load_kit
 from tests.overlays import ROOT
 
 NAMES = sorted(assignments.available())
@@ -16,7 +16,7 @@ NAMES = sorted(assignments.available())
 
 @pytest.fixture
 def solved(tmp_path):
-    for name, contents in collect_code([load_kit(name) for name in NAMES], Course()).files.items():
+    for name, contents in collect_code([load_setup(name) for name in NAMES], Course()).files.items():
         if name.startswith("homework/"):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(contents.read_bytes() if isinstance(contents, Path) else contents.encode())
@@ -34,7 +34,7 @@ def test_they_earn_full_marks_outside_training(solved, grade):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 def test_they_train_weights_that_the_grader_scores(name, solved, grade, python):
-    done = python("-m", load_kit(name).command, "--seconds=3", cwd=solved.parent)
+    done = python("-m", load_setup(name).command, "--seconds=3", cwd=solved.parent)
     assert done.returncode == 0, done.stderr
     [graded] = grade(solved, assignments=(name,)).assignments
     assert graded.parts[-1].name == "training" and graded.parts[-1].metrics

@@ -11,7 +11,6 @@ from grader.assignments.dictionary.pairs import read_pairs
 from grader.assignments.language.data import read_windows
 from grader.assignments.names.data import read_list
 from grader.assignments.translation.data import read_validation
-from grader.datasets import DataError
 from homework.acceptability.corpus import read_examples as read_judgements
 from homework.charrnn.corpus import Corpus
 from homework.common.errors import UserError
@@ -19,6 +18,7 @@ from homework.dictionary.examples import read_examples as read_definitions
 from homework.names.data import read_names
 from homework.translation.corpus import read_corpus
 from homework.utils import SpeechDataset
+from seqlab.data import DataError
 
 WORDS = ["0", "1", "1,0", "nan", "1e99", "²", "Li", "é", "e\u0301", "李", "name", "label", "text", "Spanish", "English"]
 MARKS = [*" \t\n\r,;|\"'#.\0\x0c\x85\ufeff\u00a0’“", "\r\n", "We the people. " * 20]

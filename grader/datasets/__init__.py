@@ -1,30 +1,17 @@
-"""Builds and reads data folders. Here is what an assignment's own readers and builder share."""
+"""Builds and finds data folders. Here is what the assignments' builders share."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from seqlab.data import DataError
+
 Item = TypeVar("Item")
-
-
-class DataError(Exception):
-    """The data is missing or unusable. The message is one line, with the cause and the cure."""
 
 
 class Track(Protocol):
     def __call__(self, sequence: Sequence[Item], description: str, /) -> Iterable[Item]:
         """Go through `sequence`, with a progress bar."""
-
-
-def read_text(path: Path) -> str:
-    """The text of a UTF-8 file, without a BOM, with accents composed and every line ending as a newline."""
-    try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError as error:
-        raise DataError(f"{path} is not UTF-8 text (byte {error.start}): save it again as UTF-8") from None
 
 
 def write_text(path: Path, text: str) -> None:

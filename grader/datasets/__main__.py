@@ -3,9 +3,10 @@
 import argparse
 import sys
 
+from seqlab.data import DataError
+
 from .. import assignments
 from ..console import command
-from . import DataError
 from .builtin import build
 from .folders import BUILT_IN
 

@@ -8,8 +8,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import Progress
 
+from seqlab.data import DataError
+
 from ..checking import Assignment
-from . import DataError, Item
+from . import Item
 from .folders import find
 
 

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from seqlab.data import DataError, read_text
+
 from .. import assignments
-from . import DataError, read_text
 
 if TYPE_CHECKING:
     from ..checking import Assignment, Ramp

@@ -35,7 +35,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
             value = getattr(probes, request["probe"])(**request["arguments"])
             reply = protocol.encode({"id": request["id"], "value": value})
         except BaseException as error:
-            reply = protocol.encode({"id": request["id"], "fault": faults.describe(error, Path(policy.stage))})
+            reply = protocol.encode({"id": request["id"], "fault": faults.describe(error, Path(policy.folder))})
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
@@ -51,9 +51,9 @@ def _confine(policy: Policy) -> list[str]:
     sys.argv[:] = ["grader"]
     if policy.debug:
         sys.breakpointhook = _break
-    os.chdir(policy.stage)
+    os.chdir(policy.folder)
     rules = Rules(policy)
-    submitted.install(Path(policy.stage), rules)
+    submitted.install(Path(policy.folder), rules)
     protections = kernel.confine(policy)
     rules.enforce()
     return protections

@@ -7,9 +7,9 @@ from .rules import RuleBroken
 from .submitted import PACKAGE, Unusable
 
 
-def describe(error: BaseException, stage: Path) -> dict[str, str]:
+def describe(error: BaseException, folder: Path) -> dict[str, str]:
     """Plain data: the `kind` of fault, a one-line `message`, `where` in the student's code, and a `traceback`."""
-    package = stage / PACKAGE
+    package = folder / PACKAGE
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if package in Path(frame.filename).parents]
     place = (frames[-1].filename, frames[-1].lineno) if frames else None
     if isinstance(error, SyntaxError) and error.filename:
@@ -24,7 +24,7 @@ def describe(error: BaseException, stage: Path) -> dict[str, str]:
     trace = "".join([*traceback.StackSummary.from_list(frames).format(), *traceback.format_exception_only(error)])
 
     def tidy(text: str) -> str:
-        return text.replace(f"{stage.as_posix()}/", "").replace(f"{stage}\\", "")
+        return text.replace(f"{folder.as_posix()}/", "").replace(f"{folder}\\", "")
 
     where = f"{Path(place[0]).as_posix()}:{place[1]}" if place else ""
     return {"kind": kind, "message": tidy(message)[:600], "where": tidy(where), "traceback": tidy(trace)[-4000:]}

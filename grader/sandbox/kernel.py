@@ -118,7 +118,7 @@ def _restrict_files(landlock: Any, policy: Policy) -> bool:
     except (landlock.LandlockError, OSError):
         return False
     rules = landlock.Landlock(strict=False)  # an older kernel has fewer kinds of access to refuse
-    for path in filter(os.path.exists, (policy.stage, *policy.readable)):
+    for path in filter(os.path.exists, (policy.folder, *policy.readable)):
         rules.add_path_rule(path, access=read if os.path.isdir(path) else access.READ_FILE)
     rules.add_path_rule(*policy.listable, access=access.READ_DIR)
     rules.add_path_rule(os.devnull, access=access.READ_FILE | write)

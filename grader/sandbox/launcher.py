@@ -13,14 +13,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-# Only the grader is imported from its own folder, and the working folder is never on the path: a
+# Only the grader and seqlab are imported from their folder, and the working folder is never on the path: a
 # student's random.py must not run in place of Python's. Importing torch is faster without the collector.
 BOOTSTRAP = """
 import gc, importlib.util as util, json, runpy, sys
 gc.disable()
 home, module, sys.path[:] = sys.argv.pop(), sys.argv.pop(), json.loads(sys.argv.pop())
-spec = util.spec_from_file_location("grader", home + "/__init__.py", submodule_search_locations=[home])
-sys.modules["grader"] = util.module_from_spec(spec)
+for name in ("seqlab", "grader"):
+    folder = f"{home}/{name}"
+    spec = util.spec_from_file_location(name, folder + "/__init__.py", submodule_search_locations=[folder])
+    sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
 runpy.run_module(module, run_name="__main__")
 """
 INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "OPENBLAS_CORETYPE")
@@ -110,9 +113,9 @@ class Launcher:
         return Process(pid, *streams, end)
 
     def _python(self, module: str, arguments: list[int], **options: Any) -> "subprocess.Popen[bytes]":
-        grader = Path(__file__).resolve().parents[1]
+        home = Path(__file__).resolve().parents[2]
         path = [entry for entry in sys.path[1:] if os.path.isabs(entry) and entry != os.getcwd()]
-        command = [sys.executable, "-c", BOOTSTRAP, *map(str, arguments), json.dumps(path), module, str(grader)]
+        command = [sys.executable, "-c", BOOTSTRAP, *map(str, arguments), json.dumps(path), module, str(home)]
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ} | ENVIRONMENT
         environment |= dict.fromkeys(("TMPDIR", "TEMP", "TORCHINDUCTOR_CACHE_DIR"), self._home.name)
         try:

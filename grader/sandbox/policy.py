@@ -38,7 +38,7 @@ class Limits:
 class Policy:
     """Plain data, sent to the child before anything else. Paths are absolute and free of links."""
 
-    stage: str  # the working folder: homework/ and data/
+    folder: str  # the working folder: homework/ and data/
     scratch: str
     readable: list[str]  # files, and folders with all that is in them
     listable: list[str]  # folders whose names may be listed, as imports need

@@ -35,8 +35,8 @@ def refuse_process(*_: Any, **__: Any) -> NoReturn:
 class Rules:
     def __init__(self, policy: Policy) -> None:
         self.scratch = Path(policy.scratch)
-        self.stage = Path(policy.stage)
-        self.readable = {Path(path) for path in (policy.stage, policy.scratch, *policy.readable)}
+        self.folder = Path(policy.folder)
+        self.readable = {Path(path) for path in (policy.folder, policy.scratch, *policy.readable)}
         self.listable = {Path(path) for path in policy.listable}
         self.debug = policy.debug
 
@@ -59,7 +59,7 @@ class Rules:
     def check_write(self, path: Any) -> None:
         real = _real(path)
         if real is not None and not real.is_relative_to(self.scratch):
-            refuse(f"writing files ({os.fsdecode(path).removeprefix(f'{self.stage}{os.sep}')})")
+            refuse(f"writing files ({os.fsdecode(path).removeprefix(f'{self.folder}{os.sep}')})")
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         if event == "open":

@@ -23,14 +23,14 @@ class Unusable(Exception):
 
 
 class _State:
-    stage = Path()
+    folder = Path()
     seed = 0
     init_error: BaseException | None = None
 
 
-def install(stage: Path, rules: Rules) -> None:
+def install(folder: Path, rules: Rules) -> None:
     """Make `homework` mean the submission and nothing else, and make torch's file calls follow the rules."""
-    _State.stage = stage
+    _State.folder = folder
     torch.load = _loading_on_cpu(torch.load)
     torch.backends.mps.is_available = lambda: False  # type: ignore[assignment]  # the environment hides CUDA
     save = torch.save
@@ -47,7 +47,7 @@ def reset(seed: int | None = None) -> None:
     """Undo what a submission may have changed, so that no probe depends on the ones before it."""
     if seed is not None:
         _State.seed = seed
-    os.chdir(_State.stage)
+    os.chdir(_State.folder)
     random.seed(_State.seed)
     numpy.random.seed(_State.seed)
     torch.default_generator.manual_seed(_State.seed)
@@ -98,7 +98,7 @@ def trained_model(loader: str) -> Any:
 
 
 def _import_package() -> None:
-    folder = _State.stage / PACKAGE
+    folder = _State.folder / PACKAGE
     spec = importlib.util.spec_from_file_location(
         PACKAGE, folder / "__init__.py", submodule_search_locations=[str(folder)]
     )

@@ -5,8 +5,9 @@ import importlib
 import os
 import sys
 
+from seqlab.data import DataError
+
 from ..console import command
-from ..datasets import DataError
 from ..submission import SubmissionError
 from . import StaffError
 

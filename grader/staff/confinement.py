@@ -11,7 +11,7 @@ from ..sandbox.connection import Budget, Connection
 from ..sandbox.launcher import Launcher
 from ..sandbox.policy import Limits, library_access
 from ..settings import Settings
-from ..stage import Stage
+from ..working_folder import WorkingFolder
 
 SHARED_FOLDERS = ("/tmp", "/var/tmp", "/dev/shm")
 
@@ -21,8 +21,8 @@ def protections(launcher: Launcher, settings: Settings) -> list[str]:
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         folder = Path(temporary).resolve()
         folder.chmod(0o711)  # a child that runs as another user passes through it
-        stage = Stage(folder, folder, *library_access((), ()), settings)
-        policy = partial(stage.policy, limits=Limits(), with_submission=False)
+        working = WorkingFolder(folder, folder, *library_access((), ()), settings)
+        policy = partial(working.policy, limits=Limits(), with_submission=False)
         with closing(Connection(launcher, ["grader.sandbox.submitted"], policy, Budget(Limits()), folder)) as child:
             return child.protections
 

@@ -9,7 +9,7 @@ from .. import assignments
 from ..checking import Assignment, Ramp
 from ..datasets.folders import BUILT_IN, DataFolder, is_built_in, locate
 from . import StaffError
-from .kit import CHECKOUT, Kit
+from .assignment_setup import CHECKOUT, AssignmentSetup
 
 COURSE = Path("course")
 PUBLIC, HIDDEN, SECRET = "public", "hidden", "secret"  # inside it
@@ -48,12 +48,12 @@ def targets_of(name: str, folder: Path) -> dict[str, Ramp]:
     return ramps | {metric: Ramp(*ramp) for metric, ramp in DataFolder(folder, ramps=ramps).targets().items()}
 
 
-def calibration_folder(kit: Kit, folder: Path) -> Path:
+def calibration_folder(setup: AssignmentSetup, folder: Path) -> Path:
     """Where `calibrate` keeps its runs on this data, and the best of their weights."""
     digest = hashlib.sha256()
-    for _, path in sorted(kit.files(folder).items()):
+    for _, path in sorted(setup.files(folder).items()):
         digest.update(path.read_bytes())
-    return CALIBRATIONS / f"{kit.name}-{digest.hexdigest()[:12]}"
+    return CALIBRATIONS / f"{setup.name}-{digest.hexdigest()[:12]}"
 
 
 def copy_reference(destination: Path) -> Path:

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.assignments.acceptability import data as judge
-from grader.datasets import DataError
 from homework.acceptability.corpus import read_examples, read_split, tokenize
 from homework.common.errors import UserError
+from seqlab.data import DataError
 from tests.overlays import ROOT
 
 ROWS = [("The café, we think, is shut.", 1), ("Him likes it.", 0), ("It's late.", 1)]

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.assignments.charrnn import data
-from grader.datasets import DataError
 from homework.charrnn import CharRNN, Decoder, char_tensor, copying
 from homework.charrnn import corpus as corpus_module
 from homework.charrnn.copying import CopyingDecoder, longest_matches
 from homework.charrnn.corpus import Corpus, chunks, make_vocab
 from homework.common.errors import UserError
+from seqlab.data import DataError
 
 TEXT = 'Ann:\n"Déjà vu," she said.\n\nBob:\nIt\'s "the same; again.\n' * 5
 

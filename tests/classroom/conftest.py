@@ -73,9 +73,9 @@ def batch(launcher, course_options, handouts, tmp_path, monkeypatch, capsys):
         def close(self):
             pass
 
-    def collect_once(kits, course, collect=originals.collect_code):
-        key = repr([(kit.name, course.of(kit.name).given) for kit in kits])
-        return handouts.get(key) or handouts.setdefault(key, collect(kits, course))
+    def collect_once(setups, course, collect=originals.collect_code):
+        key = repr([(setup.name, course.of(setup.name).given) for setup in setups])
+        return handouts.get(key) or handouts.setdefault(key, collect(setups, course))
 
     def run(download, *options):
         parser = argparse.ArgumentParser()

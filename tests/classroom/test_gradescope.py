@@ -20,9 +20,9 @@ import pytest
 from grader import assignments
 from grader.course import read_course
 from grader.staff import StaffError
+from grader.staff.assignment_setup import load_setup
 from grader.staff.gradescope import command, run
 from grader.staff.handout.pages import requirements
-from grader.staff.kit import load_kit
 from tests.classroom.cohort import HIDDEN_TEXT, KINDS, MARKUP, package, write_course, zipped
 from tests.overlays import ROOT, lay
 
@@ -99,7 +99,7 @@ def test_the_image_has_every_library_that_a_handout_offers():
     def names(text):
         return set(re.findall(r"^[\w-]+", text, re.MULTILINE))
 
-    offered = names(requirements([load_kit(name) for name in assignments.available()]))
+    offered = names(requirements([load_setup(name) for name in assignments.available()]))
     assert "torch" in offered and offered <= names((command.IMAGE / "requirements.txt").read_text(encoding="utf-8"))
 
 

@@ -10,7 +10,6 @@ from dateutil import tz
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.datasets import DataError
 from grader.staff import StaffError
 from grader.staff.gradebook.canvas import read_gradebook
 from grader.staff.gradebook.dates import Calendar
@@ -18,6 +17,7 @@ from grader.staff.gradebook.late import LatePolicy
 from grader.staff.gradebook.marks import MarksFile
 from grader.staff.gradebook.sheet import Ids, read_sheet, write_sheet
 from grader.staff.platforms import Submission
+from seqlab.data import DataError
 from tests.classroom.cohort import enrolled, export, read_rows
 
 CHICAGO = Calendar(tz.gettz("America/Chicago"))

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from grader import assignments
-from grader.datasets import DataError, package_file
+from grader.datasets import package_file
 from grader.datasets.builtin import build
 from grader.datasets.folders import find
+from seqlab.data import DataError
 from tests.core.zips import read_folder
 from tests.overlays import ROOT
 

@@ -15,12 +15,12 @@ import torch
 from rich.console import Console
 
 from grader.assignments.language import checks_likelihood
-from grader.datasets import DataError
 from grader.judge import grade as judge
 from grader.report.terminal import show
 from grader.sandbox.launcher import Launcher
 from grader.settings import Settings
 from grader.submission import SubmissionError
+from seqlab.data import DataError
 from tests.core.test_unruly import misbehaving
 from tests.core.zips import make_zip, read_folder, under
 from tests.overlays import ROOT, append, delete, replace, write

@@ -9,10 +9,10 @@ from grader.assignments.dictionary import builtin, embeddings
 from grader.assignments.dictionary.pairs import read_pairs
 from grader.assignments.dictionary.prepare import prepare
 from grader.assignments.dictionary.table import Table
-from grader.datasets import DataError
 from homework.common.errors import UserError
 from homework.dictionary.examples import read_examples
 from homework.dictionary.vectors import load_vectors
+from seqlab.data import DataError
 
 PREPARE = ("-m", "grader.assignments.dictionary.prepare")
 

@@ -6,10 +6,10 @@ import torch
 from grader.assignments.dictionary import embeddings
 from grader.assignments.dictionary.prepare import prepare
 from grader.assignments.dictionary.table import Table
-from grader.datasets import DataError
 from homework.dictionary import load_model
 from homework.dictionary.ranking import Ranker
 from homework.dictionary.sentences import SentenceEncoder
+from seqlab.data import DataError
 
 DEFINITIONS = "dog a pet that barks\nviolin a small stringed instrument\nrain water that falls from clouds\n"
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import homework
 from benchmarks.language import plain_search
 from grader.assignments.language import data as judge_data
-from grader.datasets import DataError
 from homework import TCN, SpeechDataset, beam_search, log_likelihood, sample_random
 from homework.common.errors import UserError
 from homework.utils import clean, one_hot, vocab
+from seqlab.data import DataError
 
 
 class OnlyPredicts:

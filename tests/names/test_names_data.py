@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from grader.assignments.names import builtin
 from grader.assignments.names.data import looks_like_names, mistype, read_lists
-from grader.datasets import DataError
 from homework.common.errors import UserError
 from homework.names.data import read_classes
+from seqlab.data import DataError
 
 NAMES = ["O'Neil", "Ó Briain", "'t Hart", "Davis, Jr.", "Names"]
 CLEAN = "\n".join(NAMES) + "\n"

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from grader import assignments
-from grader.datasets import DataError
 from grader.staff import StaffError
 from grader.staff.data import sources
 from grader.staff.data.splitting import words
+from seqlab.data import DataError
 from tests.setup.samples import contents, sentences, zipped
 
 HELD_OUT = {

@@ -9,11 +9,11 @@ import pytest
 from grader import assignments
 from grader.course import read_course
 from grader.staff import StaffError
+from grader.staff.assignment_setup import load_setup
 from grader.staff.handout import pages
 from grader.staff.handout.command import assemble
 from grader.staff.handout.leaks import find_leaks
 from grader.staff.handout.markers import strip
-from grader.staff.kit import load_kit
 from grader.staff.places import students_data
 from tests.overlays import ROOT
 from tests.setup.samples import contents, read, unzip
@@ -93,9 +93,9 @@ def test_every_link_leads_somewhere(files, texts):
 def test_every_stub_is_listed_in_the_readme_and_belongs_to_a_part(texts):
     for name, text in texts.items():
         for function in re.findall(r'NotImplementedError\("(\w[\w.]*) is not written yet', text):
-            kit = load_kit(name.split("/")[1] if name.count("/") == 2 else "language")
+            setup = load_setup(name.split("/")[1] if name.count("/") == 2 else "language")
             assert f"`{name}`" in texts["README.md"]
-            assert kit.part_of(Path(name), function) in [part.name for part in assignments.load(kit.name).parts], (
+            assert setup.part_of(Path(name), function) in [part.name for part in assignments.load(setup.name).parts], (
                 function
             )
 

@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader import assignments
-from grader.course import Course, Terms, parse_course, read_course
-from grader.datasets import DataError
+from grader.course import AssignmentSettings, Course, parse_course, read_course
 from grader.staff.handout.command import as_toml
 from grader.staff.places import targets_of
+from seqlab.data import DataError
 from tests.setup.samples import read
 
-EXAMPLE = Terms({"encoder": 25, "training": 40}, ("data",), {"answers": 15, "style": 5}, 0.25)
+EXAMPLE = AssignmentSettings({"encoder": 25, "training": 40}, ("data",), {"answers": 15, "style": 5}, 0.25)
 
 
 def test_by_default_nothing_is_changed_or_marked_by_a_person():

@@ -9,11 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.assignments.translation.data import read_validation, recognises
-from grader.datasets import DataError
 from homework.common.errors import UserError
 from homework.translation import clean_pairs, corpus, without_overlap
 from homework.translation.data import group_by_length
 from homework.translation.tokenizer import Tokenizer
+from seqlab.data import DataError
 
 PAIRS = [(f"Tengo {n} años.", f"I am {n} years old.") for n in range(300)]
 PAIRS.insert(3, ('Dijo "sí" ayer.', 'He said "yes" yesterday.'))

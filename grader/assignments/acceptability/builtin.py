@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from grader.datasets import Track, package_file, read_text, write_text
+from grader.datasets import Track, package_file, write_text
 from grader.datasets.addresses import addresses
+from seqlab.data import read_text
 
 from .rules import BE, DETERMINERS, MODALS, OTHER_CASE, RULES
 

@@ -6,7 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
 
 MAX_SENTENCES = 50_000  # for validation
 MAX_CHARACTERS = 2000  # in a sentence

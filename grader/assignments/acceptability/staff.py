@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
+
+from ...staff.assignment_setup import AssignmentSetup, Download, Split, addresses_credit, wordnet_credit
 from ...staff.data.splitting import Sides, deal
-from ...staff.kit import Download, Kit, Split, addresses_credit, wordnet_credit
 from .data import read_table, read_validation, split_files
 
 TEXT = "text.txt"  # sentences without labels
@@ -40,7 +41,7 @@ def baseline(folder: Path) -> dict[str, float]:
     return {"mcc": 0.0}
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=files,
     split=split,
     baseline=baseline,

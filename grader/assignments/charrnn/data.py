@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
 
 PIECE = 256
 MAX_PIECES = 1000

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ...datasets import read_text
+from seqlab.data import read_text
+
+from ...staff.assignment_setup import AssignmentSetup, Download, addresses_credit
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from ...staff.kit import Download, Kit, addresses_credit
 from .data import read_pieces, text_files
 
 
@@ -15,7 +16,7 @@ def baseline(folder: Path) -> dict[str, float]:
     return {"nll": bigram_nll(text[: len(text) * 9 // 10], pieces)}  # what is scored comes last
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in text_files(folder)},
     split=split_text,
     baseline=baseline,

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from seqlab.data import DataError
+
 from ... import assignments
-from ...datasets import DataError
 from ...datasets.folders import BUILT_IN, locate
 from .pairs import EVALUATION, Pair, read_pairs
 from .table import TABLE

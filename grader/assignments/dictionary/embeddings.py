@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...datasets import DataError, Track
+from seqlab.data import DataError
+
+from ...datasets import Track
 from .pairs import Pair
 from .table import Table
 

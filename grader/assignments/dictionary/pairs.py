@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
 
 TRAINING = "train.tok"
 EVALUATION = ("concept_descriptions.tok", "valid.tok")  # the first of them that a folder has

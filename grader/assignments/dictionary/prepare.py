@@ -9,8 +9,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
+from seqlab.data import DataError
+
 from ...console import command
-from ...datasets import DataError, Item, Track
+from ...datasets import Item, Track
 from .builtin import build
 from .embeddings import MODEL, PREPARE, make_table
 from .pairs import read_pairs

@@ -4,11 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from seqlab.data import DataError, read_text
+
 from ... import assignments
-from ...datasets import DataError, read_text
 from ...datasets.folders import BUILT_IN, locate
+from ...staff.assignment_setup import CREDITS, AssignmentSetup, Contents, Download, Split, wordnet_credit
 from ...staff.data.splitting import deal
-from ...staff.kit import CREDITS, Contents, Download, Kit, Split, wordnet_credit
 from .data import evaluation_file, read_evaluation, table_file
 from .embeddings import MODEL
 from .pairs import EVALUATION, TRAINING, parse_line
@@ -56,7 +57,7 @@ def baseline(folder: Path) -> dict[str, float]:
     return {"median_rank": float(np.median([rank.get(pair.head, table.heads) for pair in read_evaluation(folder)]))}
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=files,
     split=split,
     baseline=baseline,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ...datasets import DataError
+from seqlab.data import DataError
 
 TABLE = "vectors.npz"
 

@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
+from seqlab.data import DataError, read_text
+
 from ...checking.next_character import Corpus
-from ...datasets import DataError, read_text
 from .toys import VOCAB
 
 WINDOW = 250

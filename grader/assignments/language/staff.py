@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from ...datasets import read_text
+from seqlab.data import read_text
+
+from ...staff.assignment_setup import AssignmentSetup, addresses_credit, named
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from ...staff.kit import Kit, addresses_credit, named
 from .data import clean, read_windows
 
 
@@ -14,7 +15,7 @@ def baseline(folder: Path) -> dict[str, float]:
     return {"nll": bigram_nll(clean(read_text(folder / "train.txt")), map(windows.piece, range(len(windows.starts))))}
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=named("train.txt", "valid.txt"),
     split=split_text,
     baseline=baseline,

@@ -6,7 +6,9 @@ import re
 import unicodedata
 from pathlib import Path
 
-from ...datasets import Track, package_file, read_text, write_text
+from seqlab.data import read_text
+
+from ...datasets import Track, package_file, write_text
 
 PACKAGE = "faker==40.83.0"
 TARGETS = {"accuracy": {"zero": 0.05, "full": 0.95}}  # chance, and the handout's recipe (benchmarks/targets.md)

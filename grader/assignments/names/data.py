@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
 
 MAX_CLASSES, MAX_BYTES, MAX_LENGTH = 500, 20_000_000, 100
 HEADER = r"(?i)(\w+ )?((last|family)[ _]?|sur)?names?:?"

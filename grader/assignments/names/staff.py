@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from ...datasets import package_file, read_text
-from ...staff.kit import Download, Kit, Split
+from seqlab.data import read_text
+
+from ...datasets import package_file
+from ...staff.assignment_setup import AssignmentSetup, Download, Split
 from .builtin import PACKAGE
 from .data import lists_in, read_lists
 
@@ -22,7 +24,7 @@ def credits() -> str:
     return f"The surnames are from Faker, under this licence:\n\n{read_text(licence)}"
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in lists_in(folder)},
     split=split,
     baseline=lambda folder: {"accuracy": 1 / len(read_lists(folder))},  # one answer for every name

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...datasets import DataError, read_text
+from seqlab.data import DataError, read_text
 
 MAX_BYTES = 500_000_000
 MAX_VALIDATION = 5000

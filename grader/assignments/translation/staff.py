@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from ...datasets import DataError
+from seqlab.data import DataError
+
+from ...staff.assignment_setup import AssignmentSetup, Download, Split
 from ...staff.data.splitting import deal
-from ...staff.kit import Download, Kit, Split
 from .data import Pair, corpus_files, read_pairs, read_validation
 
 
@@ -34,7 +35,7 @@ def baseline(folder: Path) -> dict[str, float]:
     return {"bleu": BLEU(force=True).corpus_score(spanish, [english]).score}
 
 
-kit = Kit(
+setup = AssignmentSetup(
     files=files,
     split=split,
     baseline=baseline,

@@ -19,7 +19,7 @@ from .worker import Job, Outcome, Plan, Worker
 WAIT_SECONDS = 300  # for a first worker
 
 
-class Grading(distributed.WorkerPlugin):
+class GraderPlugin(distributed.WorkerPlugin):
     """Lives in each of Dask's workers for as long as the run, and then deletes its copy of the data."""
 
     def __init__(self, plan: Plan) -> None:
@@ -61,7 +61,7 @@ class ClusterPool:
         self._executor = self._client.get_executor(pure=False)
         try:
             self._client.wait_for_workers(1, WAIT_SECONDS)
-            self._client.register_plugin(Grading(plan), self._name)
+            self._client.register_plugin(GraderPlugin(plan), self._name)
         except Exception as error:
             self.close()
             raise StaffError(f"the cluster at {address} needs workers that have Seqlab installed: {error}") from None

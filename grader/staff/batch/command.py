@@ -23,7 +23,7 @@ from ..handout.code import HOMEWORK
 from ..platforms import File, open_files, sort_files
 from . import options
 from .grades import Rubric, label, report_of
-from .grading import Grading
+from .grading import ClassGrading
 from .options import add_arguments
 from .originals import starter_and_reference
 from .pools import LocalPool, Pool, run_jobs
@@ -53,7 +53,7 @@ def run(args: Namespace) -> int:
             return _show_in_full(cohort.roster.key_of(args.student, "--student"), cohort, store, pool)
         names = ", ".join(plan.settings.assignments)
         print(f"{len(zips):,} zips ({cohort.download.platform}), for {names}", file=sys.stderr)
-        grading = Grading(plan, store, pool)
+        grading = ClassGrading(plan, store, pool)
         count = grading.grade(zips, afresh)
         grading.read(earlier)
         published = publish(cohort, plan, store)

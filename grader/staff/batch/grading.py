@@ -22,7 +22,7 @@ FAR_BELOW = 0.2  # of a part's points
 
 
 @dataclass(frozen=True)
-class Task:
+class PendingJob:
     """A job, without its zip's bytes."""
 
     key: str
@@ -30,7 +30,7 @@ class Task:
     job: Job
 
 
-class Grading:
+class ClassGrading:
     def __init__(self, plan: Plan, store: Store, pool: Callable[[], Pool]) -> None:
         """`pool` is called only when there is work for it."""
         self._plan, self._store, self._pool = plan, store, pool
@@ -56,7 +56,7 @@ class Grading:
         tasks = [task for key, file in zips.items() if (task := self._outstanding(key, file, graded=False))]
         self._run("Reading the earlier term", tasks, self._keep_grades)
 
-    def _outstanding(self, key: str, file: File, afresh: bool = False, graded: bool = True) -> Task | None:
+    def _outstanding(self, key: str, file: File, afresh: bool = False, graded: bool = True) -> PendingJob | None:
         if file.size > MAX_ZIP_BYTES:
             problem = f"{file.basename} is {file.size // MB:,} MB, over the limit of {MAX_ZIP_BYTES // MB}"
             return self._settle(key, Record(unusable=problem))
@@ -72,9 +72,9 @@ class Grading:
         stale = tuple(name for name in self._names if graded and not self._holds(name, record.graded.get(name)))
         if not read and (record.unusable or not (stale or record.fault)):
             return None
-        return Task(key, file, Job(file.basename, b"", stale, read=read))
+        return PendingJob(key, file, Job(file.basename, b"", stale, read=read))
 
-    def _settle(self, key: str, record: Record) -> Task | None:
+    def _settle(self, key: str, record: Record) -> PendingJob | None:
         self._store.keep_record(key, record)
         self._store.keep_traits(key, Traits())
         return None
@@ -91,7 +91,7 @@ class Grading:
             for label in [f"{name}.{part.name}.{check.name}"]
         )
 
-    def _keep_grades(self, task: Task, outcome: Outcome, record: Record) -> None:
+    def _keep_grades(self, task: PendingJob, outcome: Outcome, record: Record) -> None:
         record.unusable, record.fault = outcome.unusable, outcome.fault
         if task.job.read and not outcome.fault:
             self._store.keep_traits(task.key, outcome.traits or Traits())
@@ -114,10 +114,10 @@ class Grading:
 
     def _parts(
         self, zips: dict[str, File], wanted: Callable[[Graded, PartResult], bool], on_validation: bool = False
-    ) -> list[Task]:
+    ) -> list[PendingJob]:
         """A task for each of the graded parts that is `wanted`."""
         return [
-            Task(key, file, Job(file.basename, b"", (name,), part.name, on_validation=on_validation))
+            PendingJob(key, file, Job(file.basename, b"", (name,), part.name, on_validation=on_validation))
             for key, file in zips.items()
             for name, graded in self._store.record(key).graded.items()
             if name in self._names and graded.submitted
@@ -125,7 +125,7 @@ class Grading:
             if wanted(graded, part)
         ]
 
-    def _keep_retry(self, task: Task, outcome: Outcome, record: Record) -> None:
+    def _keep_retry(self, task: PendingJob, outcome: Outcome, record: Record) -> None:
         """The whole part is run again, with its usual budget, so no one gets more time than a student at home."""
         graded, again = record.graded[task.job.assignments[0]], _part_of(task, outcome)
         if again is None:
@@ -141,14 +141,18 @@ class Grading:
         known = graded.validation.get(part.name, {}).get("data") == self._validation[name]
         return trained and not known and part.score <= (1 - FAR_BELOW) * part.max_score
 
-    def _keep_validation(self, task: Task, outcome: Outcome, record: Record) -> None:
+    def _keep_validation(self, task: PendingJob, outcome: Outcome, record: Record) -> None:
         name = task.job.assignments[0]
         if part := _part_of(task, outcome):
             scored = {"data": self._validation[name], "score": part.score, "metrics": part.metrics}
             record.graded[name].validation[part.name] = scored
 
     def _run(
-        self, title: str, tasks: Sequence[Task], keep: Callable[[Task, Outcome, Record], None], alone: bool = False
+        self,
+        title: str,
+        tasks: Sequence[PendingJob],
+        keep: Callable[[PendingJob, Outcome, Record], None],
+        alone: bool = False,
     ) -> None:
         if not tasks:
             return
@@ -165,7 +169,7 @@ class Grading:
                 progress.advance(bar)
 
 
-def _loaded(tasks: Sequence[Task]) -> Iterator[tuple[Task, Job]]:
+def _loaded(tasks: Sequence[PendingJob]) -> Iterator[tuple[PendingJob, Job]]:
     return ((task, replace(task.job, contents=task.file.read())) for task in tasks)
 
 
@@ -173,7 +177,7 @@ def _met_a_limit(graded: Graded, part: PartResult) -> bool:
     return part.name not in graded.retried and any(check.cause in MAY_BE_THE_MACHINE for check in part.checks)
 
 
-def _part_of(task: Task, outcome: Outcome) -> PartResult | None:
+def _part_of(task: PendingJob, outcome: Outcome) -> PartResult | None:
     """The part that the task asked for, if it was graded in full. Its name may have selected others too."""
     results = outcome.report.assignments if outcome.report else []
     parts = [p for each in results if each.name in task.job.assignments for p in each.parts]

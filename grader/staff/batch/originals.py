@@ -7,8 +7,8 @@ from pathlib import Path
 from ...course import Course
 from ...submission.layout import belongs
 from .. import versions
+from ..assignment_setup import load_setup
 from ..handout.code import HOMEWORK, collect_code
-from ..kit import load_kit
 from ..similarity.traits import WEIGHTS, Starter, graded_files, traits_of, weights_digest
 from .store import Store
 
@@ -22,7 +22,7 @@ def starter_and_reference(names: Sequence[str], course: Course, store: Store) ->
     saved = store.recall("starter")
     if saved and saved["version"] == version:
         return Starter(saved["sources"], tuple(saved["weights"]))
-    handout = collect_code([load_kit(name) for name in names], course).files
+    handout = collect_code([load_setup(name) for name in names], course).files
     given = {name: handout[f"homework/{name}"] for name in files if f"homework/{name}" in handout}
     starter = Starter(
         {name: text for name, text in given.items() if isinstance(text, str)},

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
+from seqlab.data import DataError
+
 from ... import assignments
 from ...course import Course
-from ...datasets import DataError
 from ...judge import grade
 from ...results import Report
 from ...sandbox.launcher import Launcher, SandboxError

@@ -12,18 +12,19 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from seqlab.data import DataError, read_text
+
 from ...checking import Assignment, Ramp
 from ...console import NOTHING_DONE, plain
-from ...course import Course, Terms
-from ...datasets import DataError, read_text
+from ...course import AssignmentSettings, Course
 from ...datasets.folders import TARGETS
 from ...files import write_json
 from ...judge import grade
 from ...sandbox.launcher import Launcher
 from ...settings import Settings
 from .. import StaffError
+from ..assignment_setup import CHECKOUT, AssignmentSetup, load_setup
 from ..flags import add_assignment_flag
-from ..kit import CHECKOUT, Kit, load_kit
 from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data
 
 Metrics = dict[str, float]
@@ -52,7 +53,7 @@ def run(args: Namespace) -> int:
     if not (0 < args.seconds < math.inf and args.threads > 0 and args.seeds > 0 and 0 <= args.margin < 1):
         raise StaffError("--seconds, --threads and --seeds must be above 0, and --margin from 0 to below 1")
     found = students_data(args.data, args.names)
-    data = {each: folder for each, folder in found.items() if each.ramps and load_kit(each.name).command}
+    data = {each: folder for each, folder in found.items() if each.ramps and load_setup(each.name).command}
     if not data:
         raise StaffError("there is nothing to calibrate: no chosen assignment scores a trained model")
     if args.recipe is not None and len(data) > 1:
@@ -78,18 +79,18 @@ def run(args: Namespace) -> int:
 
 def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: Launcher) -> None:
     """The hidden folder gets the same targets, so that a student's two scores agree."""
-    kit, defaults = load_kit(assignment.name), assignment.ramps
+    setup, defaults = load_setup(assignment.name), assignment.ramps
     folders = [folder, *filter(None, [hidden_twin(folder)])]
-    baselines, home = [kit.baseline(each) for each in folders], calibration_folder(kit, folder)
+    baselines, home = [setup.baseline(each) for each in folders], calibration_folder(setup, folder)
     runs: list[list[Metrics]] = []  # for each seed, on each folder
     with tempfile.TemporaryDirectory(prefix="seqlab-") as scratch:
         package = copy_reference(Path(scratch))
         for seed in range(args.seeds):
-            _train(kit, package, folder, home, seed, args)
-            shutil.copyfile(package / kit.weights, Path(scratch, f"{seed}.th"))
+            _train(setup, package, folder, home, seed, args)
+            shutil.copyfile(package / setup.weights, Path(scratch, f"{seed}.th"))
             runs.append([dict(_measure(assignment, package, each, launcher)) for each in folders])
-            print(f"{kit.name}, seed {seed}: {_listed(runs[-1])}", flush=True)
-        print(f"{kit.name}, trivial baseline: {_listed(baselines)}")
+            print(f"{setup.name}, seed {seed}: {_listed(runs[-1])}", flush=True)
+        print(f"{setup.name}, trivial baseline: {_listed(baselines)}")
         ramps = {
             name: fit(
                 name, [own[name] for own in baselines], [own[name] for run in runs for own in run], ramp, args.margin
@@ -131,29 +132,29 @@ def fit(metric: str, baselines: Sequence[float], scores: Sequence[float], defaul
     return Ramp(*(round(sign * value / 10**digits, digits) + 0.0 for value in (zero, full)))
 
 
-def _train(kit: Kit, package: Path, data: Path, home: Path, seed: int, args: Namespace) -> None:
-    recipe = kit.recipe if args.recipe is None else shlex.split(args.recipe)
-    budget = ["--seconds", str(args.seconds)] if kit.fills_the_time else []
+def _train(setup: AssignmentSetup, package: Path, data: Path, home: Path, seed: int, args: Namespace) -> None:
+    recipe = setup.recipe if args.recipe is None else shlex.split(args.recipe)
+    budget = ["--seconds", str(args.seconds)] if setup.fills_the_time else []
     flags = ["--data", str(data.resolve()), "--log_dir", str(home.resolve()), "--device", "cpu", "--seed", str(seed)]
     home.mkdir(parents=True, exist_ok=True)
     log, python_path = home / f"seed-{seed}.txt", os.pathsep.join([str(package.parent), str(CHECKOUT)])
     environment = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(args.threads)) | {"PYTHONPATH": python_path}
     # As `python -m`, but the copy comes before the working folder, whose own weights must stay as they are.
     start = "import runpy, sys; sys.path.pop(0); runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
-    command = [sys.executable, "-c", start, kit.command, *flags, *budget, "--promote", *recipe]
-    print(f"{kit.name}, seed {seed}: python -m {shlex.join([kit.command, *budget, *recipe])} > {log}", flush=True)
-    (package / kit.weights).unlink(missing_ok=True)
+    command = [sys.executable, "-c", start, setup.command, *flags, *budget, "--promote", *recipe]
+    print(f"{setup.name}, seed {seed}: python -m {shlex.join([setup.command, *budget, *recipe])} > {log}", flush=True)
+    (package / setup.weights).unlink(missing_ok=True)
     with log.open("wb") as output:
         subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=os.environ | environment)
-    if not (package / kit.weights).exists():
-        raise StaffError(f"training {kit.name} failed: {''.join(read_text(log).splitlines()[-1:])} (see {log})")
+    if not (package / setup.weights).exists():
+        raise StaffError(f"training {setup.name} failed: {''.join(read_text(log).splitlines()[-1:])} (see {log})")
 
 
 def _measure(assignment: Assignment, package: Path, data: Path, launcher: Launcher) -> Iterator[tuple[str, float]]:
     """The graded metrics, as the judge computes them."""
     for part in (part for part in assignment.parts if part.targets):
         others = tuple(each.name for each in assignment.parts if each is not part)
-        course = Course({assignment.name: Terms(given=others)})
+        course = Course({assignment.name: AssignmentSettings(given=others)})
         report = grade(package, launcher, Settings((assignment.name,), data=data, reveal=True), course=course)
         [result] = report.assignments[0].parts
         if not part.targets.keys() <= result.metrics.keys():

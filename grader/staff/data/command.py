@@ -12,14 +12,16 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from seqlab.data import DataError, read_text
+
 from ... import assignments
-from ...datasets import DataError, read_text, write_text
+from ...datasets import write_text
 from ...datasets.folders import BUILT_IN, find, locate
 from ...datasets.folders import HIDDEN as MARKER
 from ...files import write_json
 from .. import StaffError
+from ..assignment_setup import AssignmentSetup, Contents, Split, load_setup
 from ..flags import add_assignment_flag
-from ..kit import Contents, Kit, Split, load_kit
 from ..places import COURSE, HIDDEN, PUBLIC, SECRET, targets_of
 from .sources import check_size, download, unpack
 
@@ -49,7 +51,7 @@ def run(args: Namespace) -> int:
     for name, source in sources.items():
         try:
             with tempfile.TemporaryDirectory(prefix=".making-", dir=args.out) as scratch:
-                print(f"{name}: {make(load_kit(name), source, secret, Path(scratch), args.out)}", flush=True)
+                print(f"{name}: {make(load_setup(name), source, secret, Path(scratch), args.out)}", flush=True)
         except (DataError, StaffError) as error:
             if len(sources) == 1:
                 raise
@@ -70,7 +72,7 @@ def _sources(args: Namespace) -> dict[str, Source]:
     if args.course and args.names:
         raise StaffError("--course names the assignment itself, so leave out -a")
     if args.course:
-        return {name: _downloaded(load_kit(name), args.url, args.out / "downloads") for name in args.course}
+        return {name: _downloaded(load_setup(name), args.url, args.out / "downloads") for name in args.course}
     if not args.own:
         return {each.name: partial(_built_in, each.name) for each in assignments.load_all(args.names)}
     if not args.own.exists():
@@ -80,24 +82,24 @@ def _sources(args: Namespace) -> dict[str, Source]:
     names = args.names or [each.name for each in assignments.load_all() if find(each, args.own)]
     if not names:
         raise StaffError(f"say which assignment {args.own} is for, with -a NAME")
-    return {name: partial(_own, args.own, load_kit(name)) for name in names}
+    return {name: partial(_own, args.own, load_setup(name)) for name in names}
 
 
 def _built_in(name: str, _: Path) -> Path:
     return locate(assignments.load(name), BUILT_IN).require()
 
 
-def _own(path: Path, kit: Kit, empty: Path) -> Path:
+def _own(path: Path, setup: AssignmentSetup, empty: Path) -> Path:
     if path.is_dir():
-        return path / kit.name if (path / kit.name).is_dir() else path
-    unpack(path, kit.download.members if kit.download else (), empty)
+        return path / setup.name if (path / setup.name).is_dir() else path
+    unpack(path, setup.download.members if setup.download else (), empty)
     return empty
 
 
-def _downloaded(kit: Kit, url: str | None, cache: Path) -> Source:
-    if not (address := url or (kit.download and kit.download.url)):
-        raise StaffError(f"the course data for {kit.name} has no public address: give your copy with --from")
-    return lambda empty: _own(download(address, cache), kit, empty)
+def _downloaded(setup: AssignmentSetup, url: str | None, cache: Path) -> Source:
+    if not (address := url or (setup.download and setup.download.url)):
+        raise StaffError(f"the course data for {setup.name} has no public address: give your copy with --from")
+    return lambda empty: _own(download(address, cache), setup, empty)
 
 
 def keep_secret(out: Path) -> bytes:
@@ -116,7 +118,7 @@ def keep_secret(out: Path) -> bytes:
     return bytes.fromhex(secret)
 
 
-def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> str:
+def make(setup: AssignmentSetup, source: Source, secret: bytes, scratch: Path, out: Path) -> str:
     """Write one assignment's two folders under `out`, once both are whole and readable. Returns a summary."""
     (scratch / "source").mkdir()
     folder = source(scratch / "source")
@@ -124,11 +126,11 @@ def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> s
         raise StaffError(f"{folder} is a split that this command made: give the whole data set")
     check_size(folder, sum(path.stat().st_size for path in folder.iterdir() if path.is_file()))
     try:
-        split = kit.split(folder, secret)
-        _write_sides(split, kit.notices(folder), scratch)
+        split = setup.split(folder, secret)
+        _write_sides(split, setup.notices(folder), scratch)
         for side in (PUBLIC, HIDDEN):
-            kit.baseline(scratch / side)  # it reads the folder as the grader will
-        targets_of(kit.name, folder)
+            setup.baseline(scratch / side)  # it reads the folder as the grader will
+        targets_of(setup.name, folder)
     except (DataError, StaffError) as error:
         raise StaffError(re.sub(re.escape(str(scratch)) + r"[/\\]\w+[/\\]?", "the data's ", str(error))) from None
     (out / PUBLIC).mkdir(exist_ok=True)
@@ -137,7 +139,7 @@ def make(kit: Kit, source: Source, secret: bytes, scratch: Path, out: Path) -> s
     for marked in (scratch / HIDDEN, out / HIDDEN):
         write_json(marked / MARKER, {"seed": seed})
     for side in (HIDDEN, PUBLIC):
-        if (target := out / side / kit.name).exists():
+        if (target := out / side / setup.name).exists():
             target.rename(scratch / f"old-{side}")
         (scratch / side).rename(target)
     return split.summary

@@ -13,9 +13,10 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ...datasets import read_text
+from seqlab.data import read_text
+
 from .. import StaffError
-from ..kit import NOTICE, Split
+from ..assignment_setup import NOTICE, Split
 
 Item = TypeVar("Item")
 

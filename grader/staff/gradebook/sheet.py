@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...datasets import read_text
+from seqlab.data import read_text
+
 from ...files import write_whole
 from .. import StaffError
 

@@ -8,9 +8,10 @@ import zipfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from seqlab.data import read_text
+
 from ... import assignments
 from ...course import FILE, read_course
-from ...datasets import read_text
 from ...datasets.folders import BUILT_IN, is_built_in, locate
 from ...files import write_whole
 from ...sandbox.policy import MB, Limits

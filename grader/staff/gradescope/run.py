@@ -7,10 +7,11 @@ import time
 from pathlib import Path
 from typing import Any
 
+from seqlab.data import DataError
+
 from ... import assignments
 from ...console import plain
 from ...course import read_course
-from ...datasets import DataError
 from ...files import write_json
 from ...judge import grade
 from ...results import PartResult

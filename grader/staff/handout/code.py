@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from seqlab.data import read_text
+
 from ... import assignments
 from ...course import Course
-from ...datasets import read_text
 from .. import StaffError
-from ..kit import CHECKOUT, Kit, load_kit
+from ..assignment_setup import CHECKOUT, AssignmentSetup, load_setup
 from .markers import Stripped, strip
 
 HOMEWORK, GRADER = CHECKOUT / "homework", CHECKOUT / "grader"
@@ -17,7 +18,7 @@ GRADER_ASSETS = (".json", ".npz", ".j2", ".jinja", ".html", ".css", ".js")  # so
 # The real builders would give a student the whole corpus, with the hidden items in it.
 NO_BUILDER = '''"""The data comes with the handout, so nothing is built."""
 
-from ...datasets import DataError
+from seqlab.data import DataError
 
 
 def build(*_: object) -> None:
@@ -32,24 +33,26 @@ class Code:
     marked: dict[str, Stripped] = field(default_factory=dict)  # every file of the reference, handed out or not
 
 
-def collect_code(kits: list[Kit], course: Course) -> Code:
-    code = Code({"bundle.py": read_text(CHECKOUT / "bundle.py")}, {kit.name: {} for kit in kits})
-    _add_homework(code, kits, course)
-    _add_grader(code, kits)
+def collect_code(setups: list[AssignmentSetup], course: Course) -> Code:
+    code = Code({"bundle.py": read_text(CHECKOUT / "bundle.py")}, {setup.name: {} for setup in setups})
+    _add_homework(code, setups, course)
+    _add_grader(code, setups)
     return code
 
 
-def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
-    chosen = {kit.name: kit for kit in kits}
+def _add_homework(code: Code, setups: list[AssignmentSetup], course: Course) -> None:
+    chosen = {setup.name: setup for setup in setups}
     # Any subpackage with a command is an assignment, even one that the grader doesn't know yet.
     owners = {path: main.parent.name for main in HOMEWORK.glob("*/__main__.py") for path in main.parent.rglob("*.py")}
     for name in assignments.available():
         if name in chosen or (assignments.HOME / name / "staff.py").is_file():
-            owners |= {path: name for pattern in load_kit(name).homework for path in HOMEWORK.glob(pattern)}
-    for kit in kits:
-        for part in course.of(kit.name).given:
-            if part not in kit.code:
-                raise StaffError(f"{part} can't be given: grader/assignments/{kit.name}/staff.py doesn't name its code")
+            owners |= {path: name for pattern in load_setup(name).homework for path in HOMEWORK.glob(pattern)}
+    for setup in setups:
+        for part in course.of(setup.name).given:
+            if part not in setup.code:
+                raise StaffError(
+                    f"{part} can't be given: grader/assignments/{setup.name}/staff.py doesn't name its code"
+                )
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen
@@ -65,21 +68,21 @@ def _add_homework(code: Code, kits: list[Kit], course: Course) -> None:
             code.stubs[owner][label] = list(dict.fromkeys(stripped.stubs))
 
 
-def _strip(path: Path, label: str, kit: Kit | None, course: Course) -> Stripped:
+def _strip(path: Path, label: str, setup: AssignmentSetup | None, course: Course) -> Stripped:
     def is_given(function: str) -> bool:
-        return kit is not None and kit.part_of(path, function) in course.of(kit.name).given
+        return setup is not None and setup.part_of(path, function) in course.of(setup.name).given
 
     return strip(read_text(path), label, is_given)
 
 
-def _add_grader(code: Code, kits: list[Kit]) -> None:
+def _add_grader(code: Code, setups: list[AssignmentSetup]) -> None:
     modules = {path for path in GRADER.rglob("*.py") if not path.is_relative_to(GRADER / "staff")}
     builders = set(assignments.HOME.glob("*/builtin.py"))
-    folders = [assignments.HOME / kit.name for kit in kits]
+    folders = [assignments.HOME / setup.name for setup in setups]
     core = {path for path in modules if assignments.HOME not in path.parent.parents}
     needed = core - _imported_from(builders, set())  # what both sides use is imported again from here
-    for kit, folder in zip(kits, folders, strict=True):
-        patterns = ["__init__", "rubric", "checks*", "probes", *kit.tools]
+    for setup, folder in zip(setups, folders, strict=True):
+        patterns = ["__init__", "rubric", "checks*", "probes", *setup.tools]
         needed |= {path for pattern in patterns for path in folder.glob(f"{pattern}.py")}
     for path in sorted(_imported_from(needed, builders) & modules):
         label = path.relative_to(CHECKOUT).as_posix()

@@ -16,17 +16,17 @@ from pathlib import Path
 import tomlkit
 
 from ...checking import Assignment
-from ...course import FILE, Course, Terms, parse_course, read_course
+from ...course import FILE, AssignmentSettings, Course, parse_course, read_course
 from ...datasets.folders import TARGETS
 from ...files import write_whole
 from .. import StaffError
+from ..assignment_setup import CHECKOUT, load_setup
 from ..flags import add_assignment_flag
-from ..kit import CHECKOUT, load_kit
 from ..places import COURSE, PUBLIC, hidden_twin, students_data, targets_of
 from .code import collect_code
 from .leaks import find_leaks
 from .notebook import notebook
-from .pages import Unit, render, requirements, sheets
+from .pages import HandoutAssignment, render, requirements, sheets
 from .proof import prove_reference, prove_stubs
 
 Files = dict[str, str | Path]  # by path in the handout: the text, or the file to copy
@@ -100,14 +100,14 @@ def give(course: Course, parts: Sequence[str], chosen: list[Assignment]) -> Cour
             choices = ", ".join(f"{name}.{part}" for name, part in matches or known)
             raise StaffError(f"--give {wanted} {'is ambiguous' if matches else 'is no part'}: choose from {choices}")
         [(name, part)] = matches
-        old = terms.get(name, Terms())
+        old = terms.get(name, AssignmentSettings())
         terms[name] = replace(old, given=(*old.given, part))
     return parse_course(as_toml(replace(course, terms=terms), terms), "--give")
 
 
 def as_toml(course: Course, names: Iterable[str]) -> str:
     """The settings of the named assignments, where they differ from the defaults."""
-    defaults = asdict(Terms())
+    defaults = asdict(AssignmentSettings())
     changes = {name: {k: v for k, v in asdict(course.of(name)).items() if v != defaults[k]} for name in names}
     honour_code = tomlkit.string(f"\n{course.honour_code}\n", multiline=True)
     return tomlkit.dumps({"honour_code": honour_code} | {name: own for name, own in changes.items() if own})
@@ -115,28 +115,28 @@ def as_toml(course: Course, names: Iterable[str]) -> str:
 
 def assemble(
     data: dict[Assignment, Path], course: Course, version: str, top: str, name: str
-) -> tuple[Files, list[Unit]]:
+) -> tuple[Files, list[HandoutAssignment]]:
     """Every file of the handout called `name`, whose top folder is `top`."""
     if not (CHECKOUT / "docs").is_dir():
         raise StaffError("a handout is made from a clone of the project, not from an installed copy: run this in one")
-    kits = [load_kit(each.name) for each in data]
-    code = collect_code(kits, course)
+    setups = [load_setup(each.name) for each in data]
+    code = collect_code(setups, course)
     units = [
-        Unit(course.apply(each), kit, course.of(each.name), folder, code.stubs[each.name])
-        for kit, (each, folder) in zip(kits, data.items(), strict=True)
+        HandoutAssignment(course.apply(each), setup, course.of(each.name), folder, code.stubs[each.name])
+        for setup, (each, folder) in zip(setups, data.items(), strict=True)
     ]
     files = code.files | sheets(units, course.honour_code)
     files["README.md"] = render("README.md", units=units, version=version)
     files["homework/answers.md"] = render("answers.md", units=units, version=version)
     files["colab.ipynb"] = notebook(units, top, name)
-    files["requirements.txt"] = requirements(kits)
+    files["requirements.txt"] = requirements(setups)
     files[FILE.name] = as_toml(course, [unit.name for unit in units])
     for leak in find_leaks(code.marked, {path: text for path, text in files.items() if isinstance(text, str)}):
         if not leak.is_given:
             raise StaffError(f"code from the block at {leak.block} stands in {leak.place} too, which students get")
         _say(f"warning: what you give in {leak.place} shows some of the solution at {leak.block}")
     for unit in units:
-        own = {**unit.kit.files(unit.data), **unit.kit.notices(unit.data)}
+        own = {**unit.setup.files(unit.data), **unit.setup.notices(unit.data)}
         files |= {unit.data_folder + file: contents for file, contents in own.items()}
     return dict(sorted(files.items())) | {"VERSION": f"{version}\n"}, units  # the notebook needs this one to be last
 

@@ -4,10 +4,10 @@ import json
 import re
 from typing import Any
 
-from .pages import Unit, render
+from .pages import HandoutAssignment, render
 
 
-def notebook(units: list[Unit], top: str, zip_name: str) -> str:
+def notebook(units: list[HandoutAssignment], top: str, zip_name: str) -> str:
     script = render("colab.py", units=units, top=top, zip_name=zip_name)
     pieces = re.split(r"^# %% ?(markdown)?\n", script, flags=re.M)[1:]
     cells = []

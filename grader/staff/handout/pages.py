@@ -10,12 +10,13 @@ from typing import Any
 
 import jinja2
 
+from seqlab.data import read_text
+
 from ...checking import Assignment, Ramp
-from ...course import IMPORT_GATE, Terms
-from ...datasets import read_text
+from ...course import IMPORT_GATE, AssignmentSettings
 from ...sandbox.policy import MB, Limits
 from .. import StaffError
-from ..kit import CHECKOUT, Kit
+from ..assignment_setup import CHECKOUT, AssignmentSetup
 from ..places import targets_of
 
 DOCS = CHECKOUT / "docs"
@@ -35,12 +36,12 @@ _TEMPLATES = jinja2.Environment(
 
 
 @dataclass(frozen=True)
-class Unit:
+class HandoutAssignment:
     """One assignment, as this handout has it."""
 
     assignment: Assignment  # with the course's points, and without the given parts
-    kit: Kit
-    terms: Terms
+    setup: AssignmentSetup
+    terms: AssignmentSettings
     data: Path
     stubs: dict[str, list[str]]  # by file
 
@@ -64,7 +65,7 @@ class Unit:
 
     @property
     def targets(self) -> dict[str, Ramp]:
-        return targets_of(self.kit.name, self.data)
+        return targets_of(self.setup.name, self.data)
 
     @property
     def forbids_imports(self) -> bool:
@@ -83,7 +84,7 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(f"{template}.j2").render(values)
 
 
-def sheets(units: list[Unit], honour_code: str) -> dict[str, str | Path]:
+def sheets(units: list[HandoutAssignment], honour_code: str) -> dict[str, str | Path]:
     """The task sheets, and the pages and pictures that they link to."""
     texts = {}
     for unit in units:
@@ -119,9 +120,9 @@ def _unlinked(page: Path, text: str, present: set[Path]) -> str:
     return LINK.sub(mend, text)
 
 
-def requirements(kits: Iterable[Kit]) -> str:
+def requirements(setups: Iterable[AssignmentSetup]) -> str:
     setup = configparser.ConfigParser()
     setup.read_string(read_text(CHECKOUT / "setup.cfg"))
     lines = {re.split(r"[^\w.-]", line)[0].lower(): line for line in setup["options"]["install_requires"].splitlines()}
-    names = dict.fromkeys([*REQUIREMENTS, *(name for kit in kits for name in kit.requirements), *CONFINEMENT])
+    names = dict.fromkeys([*REQUIREMENTS, *(name for setup in setups for name in setup.requirements), *CONFINEMENT])
     return "".join(f"{lines.get(name, name)}\n" for name in names)

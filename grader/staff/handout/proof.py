@@ -9,20 +9,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from seqlab.data import read_text
+
 from ...course import FILE
-from ...datasets import read_text
 from .. import StaffError
 from ..places import calibration_folder, copy_reference
-from .pages import Unit
+from .pages import HandoutAssignment
 
 IMPORT_ALL = "import importlib, sys; [importlib.import_module(name) for name in sys.argv[1:]]"
 Result = dict[str, Any]  # a part or a check of the JSON report
 
 
-def prove_stubs(top: Path, units: list[Unit]) -> None:
+def prove_stubs(top: Path, units: list[HandoutAssignment]) -> None:
     """They import, they earn nothing and say why, and the given parts work."""
     files = [*top.glob("homework/**/*.py")]
-    files += [top / "grader" / "assignments" / unit.name / f"{tool}.py" for unit in units for tool in unit.kit.tools]
+    files += [top / "grader" / "assignments" / unit.name / f"{tool}.py" for unit in units for tool in unit.setup.tools]
     modules = [".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__") for path in files]
     done = _python(top, "-c", IMPORT_ALL, *(name for name in modules if not name.endswith("__main__")))
     if done.returncode:
@@ -34,7 +35,7 @@ def prove_stubs(top: Path, units: list[Unit]) -> None:
             # No weights are handed out, so a given part can't pass the checks that load them.
             if failed := [check for check in checks if check["status"] != "passed" and check["cause"] != "unusable"]:
                 path, function = Path(failed[0]["where"].rpartition(":")[0]), failed[0]["message"].partition(" ")[0]
-                other = unit.kit.part_of(path, function) if failed[0]["cause"] == "unwritten" else None
+                other = unit.setup.part_of(path, function) if failed[0]["cause"] == "unwritten" else None
                 cure = f". Add --give {unit.name}.{other}" if other else ""
                 raise StaffError(f"{label} doesn't work as given: {_said(failed[0])}{cure}")
         elif earning := [check for check in checks if check["score"]]:
@@ -43,12 +44,12 @@ def prove_stubs(top: Path, units: list[Unit]) -> None:
             raise StaffError(f'the stubs fail {label}, but not as "not written yet": {_said(checks[-1])}')
 
 
-def prove_reference(top: Path, units: list[Unit]) -> None:
+def prove_reference(top: Path, units: list[HandoutAssignment]) -> None:
     """It earns full marks, with the weights that `calibrate` trained on this data if there are any."""
     reference = copy_reference(top.with_name("reference"))
     for unit in units:
-        if (weights := calibration_folder(unit.kit, unit.data) / "weights.th").is_file():
-            shutil.copyfile(weights, reference / unit.kit.weights)
+        if (weights := calibration_folder(unit.setup, unit.data) / "weights.th").is_file():
+            shutil.copyfile(weights, reference / unit.setup.weights)
     for unit, part in _grade(top, reference, units):
         if failed := [check for check in part["checks"] if check["status"] != "passed"]:
             cure = ""
@@ -57,7 +58,7 @@ def prove_reference(top: Path, units: list[Unit]) -> None:
             raise StaffError(f"the reference loses points in {unit.name}.{part['name']}: {_said(failed[0])}{cure}")
 
 
-def _grade(top: Path, package: Path, units: list[Unit]) -> Iterator[tuple[Unit, Result]]:
+def _grade(top: Path, package: Path, units: list[HandoutAssignment]) -> Iterator[tuple[HandoutAssignment, Result]]:
     report = top.with_name("report.json")
     done = _python(top, "-m", "grader", str(package), "--json", str(report), *(f"-a{unit.name}" for unit in units))
     if not report.exists():

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from seqlab.data import DataError
+
 from .checking import Assignment
-from .datasets import DataError
 from .datasets.folders import DataFolder
 from .sandbox.policy import Limits, Policy, import_path, library_access
 from .settings import Settings
@@ -16,7 +17,7 @@ PACKAGE = "homework"
 
 
 @dataclass(frozen=True)
-class Stage:
+class WorkingFolder:
     folder: Path
     empty: Path  # the working folder of a child that has no submission
     readable: list[str]
@@ -34,16 +35,16 @@ class Stage:
         )  # fmt: skip
 
 
-def set_stage(
+def lay_out(
     workspace: Path,
     assignment: Assignment,
     data: DataFolder,
     settings: Settings,
     data_packages: set[str],
     unreadable: list[Path],
-) -> Stage:
+) -> WorkingFolder:
     """Each assignment has its own, since one's training text may hold another's answers."""
-    folder, empty = workspace / "stages" / assignment.name, workspace / "empty"
+    folder, empty = workspace / "assignments" / assignment.name, workspace / "empty"
     empty.mkdir(exist_ok=True)
     shutil.copytree(workspace / PACKAGE, folder / PACKAGE, copy_function=os.link)
     with suppress(DataError):  # the checks that need the data will say so
@@ -52,8 +53,10 @@ def set_stage(
             if path.is_file():
                 (public / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, public / name)
-    if settings.user:  # that user may pass through to the stage and read it, whatever our umask is
+    if settings.user:  # that user may pass through to the folder and read it, whatever our umask is
         workspace.chmod(0o711)
         for path in (empty, folder.parent, folder, *folder.rglob("*")):
             path.chmod(0o755 if path.is_dir() else 0o644)
-    return Stage(folder, empty, *library_access(data_packages, [*unreadable, data.path, workspace.parent]), settings)
+    return WorkingFolder(
+        folder, empty, *library_access(data_packages, [*unreadable, data.path, workspace.parent]), settings
+    )

@@ -1,4 +1,4 @@
-"""What only staff need of an assignment: `kit`, in grader/assignments/<name>/staff.py."""
+"""What only staff need of an assignment: `setup`, in grader/assignments/<name>/staff.py."""
 
 import importlib
 import re
@@ -7,8 +7,10 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from seqlab.data import read_text
+
 from .. import assignments
-from ..datasets import package_file, read_text
+from ..datasets import package_file
 from ..datasets.folders import TARGETS, is_built_in
 from . import StaffError
 
@@ -34,7 +36,7 @@ class Download:
 
 
 @dataclass(frozen=True)
-class Kit:
+class AssignmentSetup:
     files: Callable[[Path], Mapping[str, Path]]  # what students need of a data folder: training and validation data
     split: Callable[[Path, bytes], Split]  # of a data folder, with the secret
     baseline: Callable[[Path], dict[str, float]]  # each graded metric, for a model that has learnt next to nothing
@@ -66,16 +68,17 @@ class Kit:
         return {**targets, **({CREDITS: credits} if credits else {})}
 
 
-def load_kit(name: str) -> Kit:
+def load_setup(name: str) -> AssignmentSetup:
     if not (assignments.HOME / name / "staff.py").is_file():
         raise StaffError(f"grader/assignments/{name} has no staff.py: docs/new-assignment.md shows one")
-    kit: Kit = importlib.import_module(f".{name}.staff", assignments.__name__).kit
+    setup: AssignmentSetup = importlib.import_module(f".{name}.staff", assignments.__name__).setup
     return replace(
-        kit,
+        setup,
         name=name,
-        homework=kit.homework or (f"{name}/**/*.py",),
-        weights=kit.weights or f"{name}/weights.th",
-        command=kit.command or (f"homework.{name}" if (CHECKOUT / "homework" / name / "__main__.py").exists() else ""),
+        homework=setup.homework or (f"{name}/**/*.py",),
+        weights=setup.weights or f"{name}/weights.th",
+        command=setup.command
+        or (f"homework.{name}" if (CHECKOUT / "homework" / name / "__main__.py").exists() else ""),
     )
 
 

@@ -1,0 +1,1 @@
+"""What --best adds: faster and better variants of the models in homework/, with their weights."""
