@@ -7,3 +7,11 @@ class UserError(ValueError):
 
 class DataError(UserError):
     """The data is missing or unusable. The message is one line, with the cause and the cure."""
+
+
+class OtherData(UserError):
+    """The weights are sound, but were made for other data."""
+
+
+class OtherModel(UserError):
+    """The weights are sound, but don't fit the model's code."""

@@ -1,7 +1,9 @@
+import io
 import os
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -70,6 +72,30 @@ def run_task(tmp_path, monkeypatch, capfd):
                 main(task, ["--device", "cpu", "--log_dir", str(tmp_path / "log"), *map(str, flags)])
             except SystemExit as stop:
                 status = stop.code
+        return status, *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def run_command(tmp_path, monkeypatch, capfd):
+    """run_command(command, *flags, stdin="") runs a training script in this process: (status, stdout, stderr).
+
+    Its graded weights are tmp_path/weights.th, and those of its tuned variant tmp_path/tuned.th.
+    Its runs go in tmp_path/log, and it draws no curves.
+    """
+    monkeypatch.setattr("seqlab.run.plot_curves", lambda *_, **__: None)
+
+    def run(command, *flags, stdin=""):
+        for each in filter(None, (command, command.tuned())):
+            name = "tuned.th" if each.settings.__module__.startswith("tuned") else "weights.th"
+            monkeypatch.setattr(each.settings, "assignment", replace(each.settings.assignment, weights=tmp_path / name))
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), encoding="utf-8"))
+        status = 0
+        try:
+            command(["--device", "cpu", "--log_dir", str(tmp_path / "log"), *map(str, flags)])
+        except SystemExit as stop:
+            status = stop.code
         return status, *capfd.readouterr()
 
     return run
