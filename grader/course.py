@@ -1,14 +1,11 @@
-"""The course's own settings, from course.toml: points, given parts, parts marked by a person, and a penalty."""
+"""The course's own settings, from course.toml: what is graded, for how many points, and when it is due."""
 
 import sys
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 from seqlab.data import DataError, read_text
 
-from . import assignments
 from .checking import Assignment
 
 if sys.version_info >= (3, 11):
@@ -18,7 +15,6 @@ else:
 
 FILE = Path(__file__).resolve().parents[1] / "course.toml"
 IMPORT_GATE = "allowed_imports"  # the name of the check, in any part, whose failure brings the penalty
-MAX_POINTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,12 +28,35 @@ class AssignmentSettings:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    """When one assignment is due, what lateness costs, and who works together. Only class grading uses it."""
+
+    due: str | None = None
+    timezone: str | None = None
+    per_day: float = 0  # the share of the points earned that each day begun costs
+    cap: float = 1  # the largest share that those days can cost
+    cutoff_days: float | None = None  # work that is later than this earns nothing
+    grace_minutes: float = 0
+    slip_days: int = 0  # free late days, for the whole term
+    max_slip_days: int | None = None  # how many of them may go to this assignment
+    pass_mark: float | None = None  # the share of the points that is satisfactory
+    extensions: Path | None = None
+    roster: Path | None = None
+    groups: Path | None = None
+
+
+@dataclass(frozen=True)
 class Course:
     terms: dict[str, AssignmentSettings] = field(default_factory=dict)  # by assignment
     honour_code: str = ""
+    schedules: dict[str, Schedule] = field(default_factory=dict)  # by assignment
+    source: Path | None = field(default=None, compare=False)  # the file that it was read from
 
     def of(self, name: str) -> AssignmentSettings:
         return self.terms.get(name, AssignmentSettings())
+
+    def schedule(self, name: str) -> Schedule:
+        return self.schedules.get(name, Schedule())
 
     def apply(self, assignment: Assignment) -> Assignment:
         """The assignment as this course grades it."""
@@ -47,61 +66,29 @@ class Course:
 
 
 def read_course(path: Path | None = None) -> Course:
-    """The settings in `path`. Without one, those in the course.toml beside grader/, or else the defaults."""
-    if path is None and not FILE.exists():
+    """The settings in `path`, or else in this folder's course.toml, or else in the one beside grader/."""
+    path = path or next((file for file in (Path(FILE.name), FILE) if file.exists()), None)
+    if path is None:
         return Course()
-    return parse_course(read_text(path or FILE), str(path or FILE))
+    return replace(parse_course(read_text(path), str(path), path.parent), source=path)
 
 
-def parse_course(text: str, label: str = FILE.name) -> Course:
-    """Raises DataError, naming `label` and the setting, for anything that it does not understand."""
+def parse_course(text: str, label: str = FILE.name, folder: Path = Path()) -> Course:
+    """Raises DataError, naming `label` and the key, for anything that it does not understand.
+
+    The files that it names are looked for in `folder`.
+    """
     try:
         tables = tomllib.loads(text)
-        honour_code = tables.pop("honour_code", "")
-        _require(isinstance(honour_code, str), "honour_code must be text in quotes")
-        _known(tables, [*assignments.available(), "honour_code"], "the file has")
-        return Course({name: _terms(name, table) for name, table in tables.items()}, honour_code.strip())
+        if tables.keys() <= {"honour_code"} and isinstance(honour_code := tables.get("honour_code", ""), str):
+            return Course(honour_code=honour_code.strip())
+        from .course_schema import validated  # pydantic is slow to import, and most handouts change nothing
+
+        terms, honour_code, schedules = validated(tables, folder, IMPORT_GATE)
     except (ValueError, RecursionError) as error:
         raise DataError(f"{label}: {error}") from None
-
-
-def _terms(name: str, table: Any) -> AssignmentSettings:
-    _require(isinstance(table, dict), f"{name} must be a section, headed [{name}]")
-    _known(table, vars(AssignmentSettings()), f"[{name}] has")
-    rubric = assignments.load(name).parts
-    parts = [part.name for part in rubric]
-    points, manual = (_points(table.get(key, {}), f"[{name}] {key}") for key in ("points", "manual"))
-    given, penalty = table.get("given", []), table.get("forbidden_import_penalty", 1.0)
-    _require(isinstance(given, list), f'[{name}] given must be a list, such as ["{parts[0]}"]')
-    _known(given, parts, f"[{name}] given has")
-    _known(points, parts, f"[{name}] points has")
-    _require(set(given) != set(parts), f"[{name}] gives every part, which leaves nothing to grade")
-    for part in manual:
-        _require(part.isidentifier(), f"[{name}] manual: name the part {part!r} with letters, digits and _ only")
-        _require(part not in parts, f"[{name}] manual: the grader has a part called {part}, so choose another name")
-    _require(_is_number(penalty, 1), f"[{name}] forbidden_import_penalty must be a share from 0 to 1, such as 0.25")
-    has_gate = any(check.name == IMPORT_GATE for part in rubric for check in part.checks)
-    _require(has_gate or penalty == 1, f"[{name}] sets forbidden_import_penalty, but {name} forbids no imports")
-    return AssignmentSettings(points, tuple(part for part in parts if part in given), manual, penalty)
-
-
-def _points(table: Any, label: str) -> dict[str, float]:
-    _require(isinstance(table, dict), f"{label} must look like {{ part = 10 }}")
-    for part, points in table.items():
-        _require(_is_number(points, MAX_POINTS), f"{label}: {part} must be a number from 0 to {MAX_POINTS:,}")
-    return dict(table)
-
-
-def _is_number(value: Any, largest: float) -> bool:
-    return type(value) in (int, float) and 0 <= value <= largest
-
-
-def _known(found: Iterable[Any], choices: Iterable[str], subject: str) -> None:
-    names = list(choices)
-    for name in found:
-        _require(name in names, f"{subject} {name!r}, which is none of {', '.join(names)}")
-
-
-def _require(condition: bool, message: str) -> None:
-    if not condition:
-        raise ValueError(message)
+    return Course(
+        {name: AssignmentSettings(**each) for name, each in terms.items()},
+        honour_code,
+        {name: Schedule(**each) for name, each in schedules.items()},
+    )

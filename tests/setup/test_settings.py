@@ -1,12 +1,14 @@
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grader import assignments
-from grader.course import AssignmentSettings, Course, parse_course, read_course
+from grader.course import AssignmentSettings, Course, Schedule, parse_course, read_course
 from grader.staff.handout.command import as_toml
 from grader.staff.places import targets_of
 from seqlab.data import DataError
@@ -34,6 +36,25 @@ def test_a_handouts_copy_reads_back(honour_code):
     assert parse_course(as_toml(course, ["acceptability", "names"])) == course
 
 
+def test_the_working_folders_file_comes_before_the_one_beside_the_grader(tmp_path, monkeypatch):
+    (tmp_path / "course.toml").write_text("[names]\npoints = { models = 7 }", encoding="utf-8")
+    monkeypatch.chdir(tmp_path)
+    assert read_course().of("names").points == {"models": 7} and read_course().source == Path("course.toml")
+
+
+def test_a_section_adds_to_the_terms_rules():
+    term = 'timezone = "UTC"\nroster = "a.csv"\n[late]\nper_day = "10%"\ncap = 0.5\nslip_days = 3\n'
+    course = parse_course(term + "[names]\ndue = 2027-01-31\nlate = { cap = 0.2 }", folder=Path("here"))
+    everywhere = Schedule(timezone="UTC", per_day=0.1, cap=0.5, slip_days=3, roster=Path("here/a.csv"))
+    assert course.schedule("language") == everywhere
+    assert course.schedule("names") == replace(everywhere, due="2027-01-31", cap=0.2)
+
+
+def test_settings_that_change_nothing_cost_no_import(python):
+    code = "import sys, grader.course; grader.course.read_course(); print('pydantic' in sys.modules)"
+    assert python("-c", code).stdout == "False\n"
+
+
 def test_a_file_saved_on_windows(tmp_path):
     (tmp_path / "a.toml").write_bytes(b'\xef\xbb\xbf[names]\r\ngiven = ["models"]\r\n')
     assert read_course(tmp_path / "a.toml").of("names").given == ("models",)
@@ -45,9 +66,20 @@ def test_a_file_saved_on_windows(tmp_path):
         ("[Language]", "'Language', which is none of"),
         ("[names]\npoint = { models = 1 }", "'point', which is none of"),
         ("[names]\npoints = { model = 1 }", "'model', which is none of"),
-        ("[names]\npoints = { models = '10' }", "models must be a number"),
-        ("[names]\npoints = { models = nan }", "models must be a number"),
-        ("[names]\npoints = { models = -1 }", "models must be a number"),
+        ("[names]\npoints = { models = '10' }", "names.points.models must be a number"),
+        ("[names]\npoints = { models = true }", "names.points.models must be a number"),
+        ("[names]\npoints = { models = nan }", "names.points.models must be a finite number"),
+        ("[names]\npoints = { models = -1 }", "names.points.models must be greater than or equal to 0"),
+        ("names = 3", "names must be a section"),
+        ("honour_code = 3", "honour_code must be text"),
+        ("[names]\ndue = '01/02/2027'", "names.due must be a date with the year first"),
+        ("[names]\ndue = 23:59:00", "names.due must be a date"),
+        ("[names]\npass_mark = 70", "names.pass_mark must be a share"),
+        ("[names]\nlate = { slip_days = 2 }", "names.late has 'slip_days', which is none of .*max_slip_days"),
+        ("[late]\nper_day = 10", "late.per_day must be a share"),
+        ("[late]\nslip_days = 1.5", "late.slip_days must be a whole number"),
+        ("timezone = 'EST'", "timezone must be the name of a zone"),
+        ("timezone = 'Mars/Olympus'", "timezone must be the name of a zone"),
         ("[names]\npoints = { models = 2,5 }", "line 2"),
         ("[names]\ngiven = 'models'", "must be a list"),
         ("[names]\ngiven = ['encoding', 'models', 'optimization', 'inference', 'training']", "nothing to grade"),
