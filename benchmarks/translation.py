@@ -4,15 +4,16 @@ import argparse
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from resource import RUSAGE_SELF, getrusage
 
 import psutil
 import torch
 
-from homework.common.cli import parse_arguments
-from homework.translation import BOS, EOS, Translator, load_model, padding_mask
-from homework.translation.corpus import read_corpus
-from homework.translation.task import TranslationTask
+from homework.translation import BOS, EOS, Translator, padding_mask
+from homework.translation import __main__ as script
 from homework.translation.translator import length_limit
+from seqlab.data.translation import read_pairs, read_validation
+from tuned.translation import load_model
 
 from .measure import timed
 
@@ -38,7 +39,7 @@ def reported(label: str, decode: Callable[[], list[list[int]]], repeats: int) ->
 
 def decoding(folder: Path) -> None:
     model = load_model()
-    sources = [model.tokenizer.encode_source(spanish) for spanish, _ in read_corpus(folder)[1]]
+    sources = [model.tokenizer.encode_source(spanish) for spanish, _ in read_validation(folder)]
     reported(f"beam of {model.config['beam_size']}, batched, with the cache", lambda: model.search(sources), 1)
     model.config["beam_size"] = 1
     fast, batched = reported("greedy, batched, with the cache", lambda: model.search(sources), 3)
@@ -49,28 +50,26 @@ def decoding(folder: Path) -> None:
     print(f"{slow / fast:.1f} times as fast, with the same output for {same:,} of {len(sources):,} sentences")
 
 
-def memory(folder: Path, copies: list[int]) -> None:
+def memory(folder: Path, copies: int) -> None:
     """What the process grows by, from the files to the first batch. Each copy's sentences are numbered."""
-    pairs, model = read_corpus(folder)[0], load_model()
-    before, runs = psutil.Process().memory_info().rss, []
-    for count in copies:
-        with tempfile.TemporaryDirectory() as scratch:
-            with Path(scratch, "corpus.txt").open("w", encoding="utf-8") as file:
-                file.writelines(f"{en} {copy}\t{es} {copy}\n" for copy in range(count) for es, en in pairs)
-            task = TranslationTask(parse_arguments(TranslationTask, ["--data", scratch, "--device", "cpu"]))
-            runs.append(task.batches(model))  # kept, so that the next run can't reuse its memory
-            next(runs[-1])
-        after = psutil.Process().memory_info().rss
-        print(f"{count * len(pairs):,} pairs: {(after - before) / 1e6:.0f} MB")
-        before = after
+    tokenizer, process = load_model().tokenizer, psutil.Process()
+    with tempfile.TemporaryDirectory() as scratch:
+        with Path(scratch, "corpus.txt").open("w", encoding="utf-8") as file:
+            file.writelines(f"{en} {copy}\t{es} {copy}\n" for copy in range(copies) for es, en in read_pairs(folder))
+        before = process.memory_info().rss
+        examples = script.encode(script.training_pairs(script.Settings(data=[scratch])), tokenizer)
+        batches = script.batches(examples, 1000, "cpu")
+        next(batches)
+    held, peak = process.memory_info().rss - before, 1024 * getrusage(RUSAGE_SELF).ru_maxrss - before
+    print(f"{len(examples):,} pairs: {held / len(examples):.0f} bytes each, and {peak / len(examples):.0f} at the peak")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--memory", action="store_true", help="measure memory at 1 and 10 times the corpus instead")
+    parser.add_argument("--memory", type=int, nargs="?", const=10, help="measure memory at this many times the corpus")
     args = parser.parse_args()
     if args.memory:
-        memory(args.folder, [1, 10])
+        memory(args.folder, args.memory)
     else:
         decoding(args.folder)

@@ -9,26 +9,7 @@ from .transformer import DecoderLayer, EncoderLayer, Transformer, positional_enc
 from .translator import Translator, load_model
 
 __all__ = [
-    "BOS",
-    "EOS",
-    "PAD",
-    "Batch",
-    "DecoderLayer",
-    "EncoderLayer",
-    "MultiHeadAttention",
-    "Transformer",
-    "Translator",
-    "attention",
-    "beam_search",
-    "clean_pairs",
-    "greedy_decode",
-    "label_smoothing_loss",
-    "load_model",
-    "make_batch",
-    "padding_mask",
-    "positional_encoding",
-    "subsequent_mask",
-    "train_step",
-    "warmup_rate",
-    "without_overlap",
-]
+    "BOS", "EOS", "PAD", "Batch", "DecoderLayer", "EncoderLayer", "MultiHeadAttention", "Transformer", "Translator",
+    "attention", "beam_search", "clean_pairs", "greedy_decode", "label_smoothing_loss", "load_model", "make_batch",
+    "padding_mask", "positional_encoding", "subsequent_mask", "train_step", "warmup_rate", "without_overlap",
+]  # fmt: skip

@@ -22,7 +22,7 @@ def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = N
     scores = query @ key.mT / math.sqrt(query.shape[-1])  # (..., n, m)
     if mask is not None:
         scores = scores.masked_fill(~mask, -math.inf)
-    return scores.softmax(-1) @ value
+    return scores.softmax(dim=-1) @ value
     # END SOLUTION
 
 
@@ -61,22 +61,17 @@ class MultiHeadAttention(nn.Module):
         values after those in cache[self], if there are any, store them all there, and attend to them all.
         """
         # BEGIN SOLUTION
-        query = self._split(self.query(x))
-        if cache and self in cache and context.shape[1] == 0:
-            key, value = cache[self]
-        else:
-            key, value = self._split(self.key(context)), self._split(self.value(context))
-            if cache and self in cache:
-                key, value = torch.cat([cache[self][0], key], 2), torch.cat([cache[self][1], value], 2)
-            if cache is not None:
-                cache[self] = key, value
-        heads = attention(query, key, value, None if mask is None else mask[:, None])
+        def split(features: Tensor) -> Tensor:  # (B, length, d_model) to (B, heads, length, d_k)
+            return features.unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+        query, key, value = split(self.query(x)), split(self.key(context)), split(self.value(context))
+        if cache is not None:
+            if self in cache:
+                past_key, past_value = cache[self]
+                key, value = torch.cat([past_key, key], dim=2), torch.cat([past_value, value], dim=2)
+            cache[self] = key, value
+        if mask is not None:
+            mask = mask[:, None]  # an axis for the heads
+        heads = attention(query, key, value, mask)  # (B, heads, n, d_k)
         return self.output(heads.transpose(1, 2).flatten(2))
         # END SOLUTION
-
-    # BEGIN STAFF
-    def _split(self, x: Tensor) -> Tensor:
-        """(B, L, d_model) to (B, heads, L, d_model / heads)."""
-        return x.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()
-
-    # END STAFF

@@ -1,8 +1,8 @@
 """From sentence pairs to batches: cleaning, keeping the validation sentences out, and padding."""
 
 import random
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import torch
@@ -81,20 +81,21 @@ def pad(rows: Sequence[list[int]]) -> Tensor:
     return torch.tensor([row + [PAD] * (length - len(row)) for row in rows], dtype=torch.long)
 
 
-def group_by_length(examples: Sequence[Example], batch_tokens: int) -> list[list[Example]]:
+def group_by_length(examples: Sequence[Example], batch_tokens: int) -> Iterator[list[Example]]:
     """One epoch, shuffled, in groups of about `batch_tokens` tokens a side that need next to no padding."""
-
-    def lengths(example: Example) -> tuple[int, int]:
-        source, target = map(len, example)
-        return source, target if source % 2 else -target  # up, then down: neighbours are always alike
-
-    groups: list[list[Example]] = [[]]
+    by_lengths: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for index, (source, target) in enumerate(examples):
+        by_lengths[len(source), len(target)].append(index)
+    groups: list[list[int]] = [[]]
     tokens = 0
-    for example in sorted(random.sample(examples, len(examples)), key=lengths):
-        if tokens >= 2 * batch_tokens:
-            groups.append([])
-            tokens = 0
-        groups[-1].append(example)
-        tokens += len(example[0]) + len(example[1]) + 1
+    # The targets' lengths go up for one source length and down for the next, so that neighbours are always alike.
+    for lengths in sorted(by_lengths, key=lambda sides: (sides[0], sides[1] if sides[0] % 2 else -sides[1])):
+        random.shuffle(by_lengths[lengths])
+        for index in by_lengths[lengths]:
+            if tokens >= 2 * batch_tokens:
+                groups.append([])
+                tokens = 0
+            groups[-1].append(index)
+            tokens += sum(lengths) + 1
     random.shuffle(groups)
-    return groups
+    return ([examples[index] for index in group] for group in groups)

@@ -1,7 +1,6 @@
 """Searching for a translation. Both searches use the model through `start` and `step` alone."""
 
 import heapq
-import math
 from collections import defaultdict
 
 from torch import Tensor
@@ -17,17 +16,17 @@ def greedy_decode(model: Transformer, source: Tensor, max_length: int) -> list[l
     Stop as soon as every row has ended.
     """
     # BEGIN SOLUTION
-    translations: list[list[int]] = [[] for _ in range(len(source))]
-    live = translations  # one for each row of log_probs
+    translations: list[list[int]] = [[] for _ in source]
+    sentences = list(range(len(source)))  # which sentence each row of log_probs belongs to
     log_probs, state = model.start(source)
     for length in range(1, max_length + 1):
-        best = log_probs.max(1).indices.tolist()
-        rows = [row for row, token in enumerate(best) if token != EOS]
+        best = log_probs.argmax(dim=1).tolist()
+        rows = [row for row, token in enumerate(best) if token != EOS]  # those that go on
         for row in rows:
-            live[row].append(best[row])
+            translations[sentences[row]].append(best[row])
         if not rows or length == max_length:
             break
-        live = [live[row] for row in rows]
+        sentences = [sentences[row] for row in rows]
         log_probs, state = model.step(state, rows, [best[row] for row in rows])
     return translations
     # END SOLUTION
@@ -44,28 +43,29 @@ def beam_search(
     it has one, and alpha is 0 or more.
     """
     # BEGIN SOLUTION
-    best: list[tuple[float, list[int]]] = [(-math.inf, [])] * len(source)
-    places = [beam_size] * len(source)  # a finished hypothesis keeps its place, so the beam narrows
+    finished: list[list[tuple[float, list[int]]]] = [[] for _ in source]  # each sentence's (score, translation)
+    # A hypothesis for each row of log_probs: (its sentence, its total log-probability, its tokens).
     live: list[tuple[int, float, list[int]]] = [(sentence, 0.0, []) for sentence in range(len(source))]
     log_probs, state = model.start(source)
     for length in range(1, max_length + 1):
-        top_log_probs, top_tokens = (top.tolist() for top in log_probs.topk(min(beam_size, log_probs.shape[1])))
+        # Extend each hypothesis. Only its own beam_size best tokens can be among its sentence's best.
+        top_log_probs, top_tokens = log_probs.topk(min(beam_size, log_probs.shape[1]))
         extensions = defaultdict(list)
         for row, (sentence, total, tokens) in enumerate(live):
-            for log_prob, token in zip(top_log_probs[row], top_tokens[row], strict=True):
+            for log_prob, token in zip(top_log_probs[row].tolist(), top_tokens[row].tolist(), strict=True):
                 extensions[sentence].append((total + log_prob, row, [*tokens, token]))
+        # Keep each sentence's best. A finished hypothesis keeps its place, so the beam narrows until it is empty.
         live, parents = [], []
         for sentence, candidates in extensions.items():
-            for total, row, tokens in heapq.nlargest(places[sentence], candidates):
+            for total, row, tokens in heapq.nlargest(beam_size - len(finished[sentence]), candidates):
                 if tokens[-1] == EOS or length == max_length:
-                    places[sentence] -= 1
                     translation = tokens[:-1] if tokens[-1] == EOS else tokens
-                    best[sentence] = max(best[sentence], (total / length**alpha, translation))
-                elif total / max_length**alpha > best[sentence][0]:  # else no ending could make it the best
+                    finished[sentence].append((total / length**alpha, translation))
+                else:
                     live.append((sentence, total, tokens))
                     parents.append(row)
         if not live:
             break
         log_probs, state = model.step(state, parents, [tokens[-1] for _, _, tokens in live])
-    return [translation for _, translation in best]
+    return [max(scored)[1] for scored in finished]
     # END SOLUTION

@@ -15,9 +15,10 @@ def label_smoothing_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1)
     evenly over all V tokens, the target and PAD among them (Szegedy et al., 2016).
     """
     # BEGIN SOLUTION
-    log_probs = logits.log_softmax(-1)
+    log_probs = logits.log_softmax(dim=-1)  # (B, T, V)
     of_target = log_probs.gather(-1, target[..., None])[..., 0]  # (B, T)
-    losses = -(1 - smoothing) * of_target - smoothing * log_probs.mean(-1)
+    of_uniform = log_probs.mean(dim=-1)  # (B, T): each token weighs 1 / V
+    losses = -(1 - smoothing) * of_target - smoothing * of_uniform
     return losses[target != PAD].mean()
     # END SOLUTION
 

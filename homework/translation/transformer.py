@@ -19,8 +19,10 @@ def positional_encoding(length: int, d_model: int) -> Tensor:
     Column 2i holds sin(position / 10000^(2i / d_model)), and column 2i + 1 the cosine of the same angle.
     """
     # BEGIN SOLUTION
-    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, d_model, 2) / d_model)
-    return torch.stack([angles.sin(), angles.cos()], 2).flatten(1)
+    angles = torch.arange(length)[:, None] / 10000 ** (torch.arange(0, d_model, 2) / d_model)  # (length, d_model / 2)
+    table = torch.empty(length, d_model)
+    table[:, 0::2], table[:, 1::2] = angles.sin(), angles.cos()
+    return table
     # END SOLUTION
 
 
@@ -158,12 +160,9 @@ class Transformer(nn.Module):
         Returns the next log-probabilities (len(parents), vocab_size), and the state of the new hypotheses.
         """
         rows, newest = torch.tensor([parents, tokens], device=self.positions.device)
-        cache, source_mask = dict(state.cache), state.source_mask
-        if parents != list(range(len(source_mask))):
-            cache = {module: (k.index_select(0, rows), v.index_select(0, rows)) for module, (k, v) in cache.items()}
-            source_mask = source_mask[rows]
+        cache = {module: (key[rows], value[rows]) for module, (key, value) in state.cache.items()}
         no_new_memory = self.positions.new_zeros(len(rows), 0, self.d_model)  # all of it is in the cache
-        return self._advance(newest, no_new_memory, State(cache, source_mask, state.position))
+        return self._advance(newest, no_new_memory, State(cache, state.source_mask[rows], state.position))
 
     def _advance(self, tokens: Tensor, memory: Tensor, state: State) -> tuple[Tensor, State]:
         x = self.embed(tokens[:, None], state.position)

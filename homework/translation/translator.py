@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from ..common import checkpoint
+from .. import load_weights
 from .data import pad
 from .decoding import beam_search, greedy_decode
 from .tokenizer import Tokenizer
@@ -67,6 +67,6 @@ def length_limit(source: list[int]) -> int:
     return 16 * (len(source) // 8) + 24
 
 
-def load_model() -> Translator:
+def load_model(path: Path = WEIGHTS) -> Translator:
     """The graded weights, on the CPU and in eval mode."""
-    return checkpoint.load(WEIGHTS, Translator)
+    return load_weights(path, Translator)

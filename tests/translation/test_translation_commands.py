@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
 
 from grader.assignments.translation.builtin import build
-from homework.common.cli import main, parse_arguments
+from homework.translation import __main__ as script
 from homework.translation import attention_map, load_model
-from homework.translation.corpus import read_corpus
-from homework.translation.task import TranslationTask
+from seqlab.data.translation import read_pairs, read_validation
+from tuned import translation as tuned
 
+RELEASED = Path(__file__).with_name("released")  # runs of commit 1854cfc on `counting`, one of them with --best
 TINY = ["--d_model", "32", "--d_ff", "32", "--layers", "1", "--vocab_size", "200", "--dropout", "0", "--no_promote"]
 NOUNS = {"gato": "cat", "toro": "bull", "oso": "bear", "pato": "duck", "lobo": "wolf"}
 COLOURS = {"rojo": "red", "azul": "blue", "gris": "gray", "rosa": "pink", "verde": "green"}
@@ -33,7 +36,7 @@ def counting(tmp_path):
 
 @pytest.mark.parametrize("recipe", [["--warmup", "10", "--learning_rate", "0.01"], ["--best", "--batch_tokens", "90"]])
 def test_a_run_learns_to_translate_a_sentence_that_it_never_saw(counting, tmp_path, capsys, recipe):
-    main(TranslationTask, [*counting, "--steps", "80", *recipe])
+    script.command([*counting, "--steps", "80", *recipe])
     printed = capsys.readouterr().out
     assert "24 training pairs and 1 validation pairs. Dropped: 1 held out." in printed
     assert "toro gris → gray bull" in printed
@@ -45,13 +48,32 @@ def test_no_folder_trains_on_the_validation_of_another(tmp_path):
         (tmp_path / name).mkdir()
         (tmp_path / name / "train.txt").write_text(train, encoding="utf-8")
         (tmp_path / name / "valid.txt").write_text(valid, encoding="utf-8")
-    flags = ["--data", str(tmp_path / "a"), "--data", str(tmp_path / "b"), "--device", "cpu"]
-    assert TranslationTask(parse_arguments(TranslationTask, flags)).training == [("Dos", "Two"), ("Diez", "Ten")]
+    settings = script.Settings(data=[str(tmp_path / "a"), str(tmp_path / "b")], repeat_first=2)
+    assert script.training_pairs(settings) == [("Dos", "Two"), ("Dos", "Two"), ("Diez", "Ten")]
+
+
+@pytest.mark.parametrize("recipe", [[], ["--best"]])
+def test_training_in_bfloat16(counting, tmp_path, recipe):
+    script.command([*counting, "--steps", "2", "--precision", "bfloat16", *recipe])
+    assert json.loads((tmp_path / "log/translation/run/result.json").read_bytes())["status"] == "finished"
+
+
+@pytest.mark.parametrize("name", ["plain", "best"])
+def test_a_released_run_still_opens(counting, tmp_path, capsys, name):
+    run = tmp_path / "log/translation/run"
+    run.mkdir(parents=True)
+    shutil.copyfile(RELEASED / f"{name}.th", run / "checkpoint.th")
+    script.command([*counting[:2], "--evaluate", "--warm_start", str(run)])
+    assert "chrf 100.0000" in capsys.readouterr().out
+    script.command([*counting[:6], "--restore", "--steps", "102"])
+    result = json.loads((run / "result.json").read_bytes())
+    assert (result["steps"], result["metrics"]["chrf"]) == (102, 100)
+    assert result["flags"]["optimizer"] == {"plain": "adam", "best": "muon"}[name]
 
 
 def test_heads_that_do_not_divide_the_width_get_one_line(counting, capsys):
     with pytest.raises(SystemExit, match="2"):
-        main(TranslationTask, [*counting, "--heads", "5"])
+        script.command([*counting, "--heads", "5"])
     assert capsys.readouterr().err == "error: --d_model 32 must be even and a multiple of --heads 5\n"
 
 
@@ -60,13 +82,13 @@ def test_infer_gives_a_line_for_each_line(python):
     done = python("-m", "homework.translation", "--infer", stdin="\n".join(lines))
     answers = done.stdout.removesuffix("\n").split("\n")
     assert (done.returncode, done.stderr, len(answers)) == (0, "", len(lines))
-    assert answers[0].replace("'s", " is") == "Where is the library?"
+    assert answers[0] == "Where is the library?"
     assert answers[1] == answers[2] == answers[4] == ""
     assert answers[5].startswith("I have a cat. ")
 
 
-def test_the_shipped_model_reads_spanish_as_people_type_it(model):
-    money, home = model.translate(["no tengo dinero", "donde vives?"])
+def test_the_tuned_model_reads_spanish_as_people_type_it():
+    money, home = tuned.load_model().translate(["no tengo dinero", "donde vives?"])
     assert money in ("I have no money.", "I don't have any money.") and home == "Where do you live?"
 
 
@@ -100,7 +122,7 @@ def test_the_map_is_drawn_or_refused_in_one_line(tmp_path, capsys):
 
 def test_the_built_in_data_is_the_same_everywhere_and_leaks_nothing(tmp_path):
     build(tmp_path, lambda sequence, description: sequence)
-    pairs, validation = read_corpus(tmp_path)
+    pairs, validation = list(read_pairs(tmp_path)), read_validation(tmp_path)
     assert len({side for pair in pairs + validation for side in pair}) == 2 * (10_000 + 400)
     digest = hashlib.sha256((tmp_path / "valid.tsv").read_bytes() + (tmp_path / "train.tsv").read_bytes())
     assert digest.hexdigest()[:16] == "5b20310e01df585c"

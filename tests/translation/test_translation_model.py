@@ -22,8 +22,8 @@ from homework.translation import (
     warmup_rate,
 )
 from homework.translation.data import pad
-from homework.translation.shortlist import sampled_loss, shortlist_step
 from homework.translation.training import train_step
+from tuned.translation.shortlist import sampled_loss, shortlist_step
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
 seeds, sizes = st.integers(0, 2**31), st.integers(1, 5)

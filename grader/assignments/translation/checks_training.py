@@ -1,7 +1,8 @@
 """The trained model, scored through translate(sentences) alone. The references never leave the judge."""
 
+from seqlab.data.translation import read_validation
+
 from ...checking import Student, expect, hinting
-from .data import read_validation
 from .rubric import training
 
 SENTENCES_PER_CALL = 500

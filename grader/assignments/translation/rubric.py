@@ -1,8 +1,9 @@
 """The translation assignment's parts, points and targets."""
 
+from seqlab.data.translation import is_corpus
+
 from ...checking import Assignment, Ramp
 from .builtin import build
-from .data import recognises
 
 assignment = Assignment(
     name="translation",
@@ -10,7 +11,7 @@ assignment = Assignment(
     order=5,
     files=("translation",),
     build=build,
-    recognises=recognises,
+    recognises=is_corpus,
 )
 
 attention = assignment.part("attention", 25, cpu_seconds=20)

@@ -1,4 +1,3 @@
-# BEGIN STAFF
 """A cheaper update than `train_step`: a sampled softmax (Jean et al., 2015), over batches of several lengths.
 
 Scoring the whole vocabulary takes about as long as the rest of a small model. A batch holds only a few hundred
@@ -13,10 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import Optimizer
 
-from .attention import padding_mask
-from .data import Batch
-from .tokenizer import PAD
-from .transformer import Transformer
+from homework.translation import PAD, Batch, Transformer, padding_mask
 
 
 def sampled_loss(decoded: Tensor, table: Tensor, target: Tensor, samples: int, smoothing: float) -> Tensor:
@@ -47,6 +43,3 @@ def shortlist_step(
     loss.backward()
     optimizer.step()
     return loss.item()
-
-
-# END STAFF

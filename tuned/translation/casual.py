@@ -1,4 +1,3 @@
-# BEGIN STAFF
 """Spanish as people type it. A model that has seen only proofread sentences stumbles over a missing period."""
 
 import random
@@ -16,7 +15,4 @@ def casually(spanish: str) -> str:
 
 def with_casual_spanish(pairs: list[tuple[str, str]], share: float) -> list[tuple[str, str]]:
     """The pairs, with the Spanish of a random `share` of them typed casually."""
-    return [(casually(spanish) if random.random() < share else spanish, english) for spanish, english in pairs]
-
-
-# END STAFF
+    return [(casually(pair[0]), pair[1]) if random.random() < share else pair for pair in pairs]
