@@ -60,6 +60,7 @@ class MultiHeadAttention(nn.Module):
         With a cache, the context is only what is new since the last call, and m may be 0. Put its keys and
         values after those in cache[self], if there are any, store them all there, and attend to them all.
         """
+
         # BEGIN SOLUTION
         def split(features: Tensor) -> Tensor:  # (B, length, d_model) to (B, heads, length, d_k)
             return features.unflatten(2, (self.heads, -1)).transpose(1, 2)

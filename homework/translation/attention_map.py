@@ -6,12 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from matplotlib.figure import Figure
 from torch import Tensor
 
 from seqlab import UserError
+from seqlab.attention_plot import plot_attention
 from seqlab.checkpoint import rebuild
 from seqlab.console import one_line_errors
 from seqlab.flags import Parser
@@ -43,22 +42,6 @@ def cross_attention_weights(model: Translator, source: list[int], target: list[i
     return torch.stack(layers)
 
 
-def draw(weights: Tensor, columns: list[str], rows: list[str], title: str, path: Path) -> None:
-    """A panel for each layer and head."""
-    layers, heads = weights.shape[:2]
-    size = max(7, heads * (0.2 * len(columns) + 0.5) + 2), layers * (0.2 * len(rows) + 0.5) + 1.4
-    figure = Figure(figsize=size, layout="constrained")
-    figure.suptitle(title, parse_math=False, wrap=True)
-    grid = figure.subplots(layers, heads, sharex=True, sharey=True, squeeze=False)
-    for (layer, head), axes in np.ndenumerate(grid):
-        image = axes.imshow(weights[layer, head].numpy(), vmin=0, vmax=1, cmap="Blues", aspect="auto")
-        axes.set_title(f"layer {layer + 1}, head {head + 1}", fontsize=9)
-        axes.set_xticks(range(len(columns)), columns, rotation=90, fontsize=9, parse_math=False)
-        axes.set_yticks(range(len(rows)), rows, fontsize=9, parse_math=False)
-    figure.colorbar(image, ax=grid, shrink=0.6, label="weight")
-    figure.savefig(path, dpi=90)
-
-
 def main(argv: Sequence[str] | None = None) -> None:
     with one_line_errors():
         parser = Parser("homework.translation.attention_map", "Draw where the decoder looks as it translates.")
@@ -76,7 +59,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         (target,) = model.search([source])
         english = tokenizer.decode(target)
         columns, rows = ([tokenizer.label(token) for token in tokens] for tokens in (source, [*target, EOS]))
-        draw(cross_attention_weights(model, source, target), columns, rows, f"{args.sentence} → {english}", args.output)
+        weights = cross_attention_weights(model, source, target)
+        plot_attention(weights, columns, rows, f"{args.sentence} → {english}", args.output)
         print(f"{english}\nDrew {args.output}")
 
 

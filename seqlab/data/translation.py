@@ -144,10 +144,9 @@ def _read_table(path: Path) -> Iterator[Pair]:
     rows = _rows(path)
     sample = list(islice(rows, SAMPLE))
     header: list[str] = []
-    for at, (_, cells) in enumerate(sample[:10]):
-        if _is_header(cells):
-            header, sample = cells, sample[at + 1 :]  # what is above the header is a title
-            break
+    headers = [at for at, (_, cells) in enumerate(sample[:10]) if _is_header(cells)]
+    if headers and headers[0] + 1 not in headers:  # else each row names its languages
+        header, sample = sample[headers[0]][1], sample[headers[0] + 1 :]  # what is above it is a title
     if not sample:
         return
     width = _usual([len(cells) for _, cells in sample])

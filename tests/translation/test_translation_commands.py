@@ -44,7 +44,7 @@ def test_a_run_learns_to_translate_a_sentence_that_it_never_saw(counting, tmp_pa
 
 
 def test_no_folder_trains_on_the_validation_of_another(tmp_path):
-    for name, train, valid in (("a", "One\tUno\nTwo\tDos\n", "Six\tSeis\n"), ("b", "Six\t6\nTen\tDiez\n", "1\tUno\n")):
+    for name, train, valid in (("a", "One\tUno\nTwo\tDos\n", "Six\tSeis\n"), ("b", "Six\t6\nTen\tDiez\n", "An\tUno\n")):
         (tmp_path / name).mkdir()
         (tmp_path / name / "train.txt").write_text(train, encoding="utf-8")
         (tmp_path / name / "valid.txt").write_text(valid, encoding="utf-8")
