@@ -25,7 +25,8 @@ def build_vocabulary(sentences: Iterable[str], min_count: int = 1) -> Vocabulary
     """
     # BEGIN SOLUTION
     counts = Counter(word for sentence in sentences for word in tokenize(sentence))
-    words = sorted((word for word in counts if counts[word] >= min_count), key=lambda word: (-counts[word], word))
+    words = [word for word in counts if counts[word] >= min_count]
+    words.sort(key=lambda word: (-counts[word], word))
     return {word: number for number, word in enumerate(["<pad>", "<unk>", *words])}
     # END SOLUTION
 
@@ -37,8 +38,11 @@ def encode(sentences: Sequence[str], vocabulary: Vocabulary) -> Tensor:
     Shorter sentences are followed by PADDING. `vocabulary` is left as it is.
     """
     # BEGIN SOLUTION
-    rows = [[vocabulary.get(word, UNKNOWN) for word in tokenize(sentence)] or [UNKNOWN] for sentence in sentences]
-    return pad_sequence([torch.tensor(row) for row in rows], batch_first=True, padding_value=PADDING)
+    rows = []
+    for sentence in sentences:
+        numbers = [vocabulary.get(word, UNKNOWN) for word in tokenize(sentence)]
+        rows.append(torch.tensor(numbers or [UNKNOWN]))
+    return pad_sequence(rows, batch_first=True, padding_value=PADDING)
     # END SOLUTION
 
 
@@ -58,6 +62,7 @@ def make_loader(
 
     # BEGIN SOLUTION
     def collate(batch: list[Example]) -> tuple[Tensor, Tensor]:
+        """The DataLoader picks a batch's examples, and calls this to turn them into tensors."""
         sentences, labels = zip(*batch, strict=True)
         return encode(sentences, vocabulary).to(device), torch.tensor(labels, dtype=torch.float32, device=device)
 

@@ -7,12 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import UserError
+from .. import load_weights
 from .data import PADDING, Vocabulary, encode
 
 WEIGHTS = Path(__file__).with_name("weights.th")
-CHARACTERS_PER_BATCH = 20_000  # in predict: a batch's size times its longest sentence
 
 
 class SentenceClassifier(nn.Module):
@@ -24,18 +22,13 @@ class SentenceClassifier(nn.Module):
         self.config: dict[str, Any] = {"vocabulary": dict(vocabulary), **settings}  # load_model() builds from this
 
     @torch.no_grad()
-    def predict(self, sentences: Sequence[str]) -> Tensor:
+    def predict(self, sentences: Sequence[str], batch_size: int = 128) -> Tensor:
         """The probability that each sentence is grammatical: (len(sentences),), on the CPU."""
         device = next(self.parameters()).device
         probabilities = torch.empty(len(sentences))
-        # Sentences of like length share a batch, so that little of it is padding.
-        order = sorted(range(len(sentences)), key=lambda index: -len(sentences[index]))
-        start = 0
-        while start < len(order):
-            batch = order[start : start + 1 + CHARACTERS_PER_BATCH // (1 + len(sentences[order[start]]))]
-            tokens = encode([sentences[index] for index in batch], self.vocabulary)
-            probabilities[batch] = self(tokens.to(device)).flatten().cpu()
-            start += len(batch)
+        for start in range(0, len(sentences), batch_size):
+            tokens = encode(sentences[start : start + batch_size], self.vocabulary)
+            probabilities[start : start + batch_size] = self(tokens.to(device)).flatten().cpu()
         return probabilities
 
 
@@ -70,33 +63,14 @@ class RNNEncoder(SentenceClassifier):
         # BEGIN SOLUTION
         if hidden is None:
             hidden = self.init_hidden(len(tokens))
-        states, _ = self.rnn(self.embedding(tokens), hidden)  # (B, L, hidden_size)
-        lengths = (tokens != PADDING).sum(1)
-        sentence = states[torch.arange(len(tokens)), lengths - 1]  # after the last word, before any padding
+        states, _ = self.rnn(self.embedding(tokens), hidden)  # (B, L, hidden_size): the top layer's, word by word
+        lengths = (tokens != PADDING).sum(1)  # (B,)
+        rows = torch.arange(len(tokens), device=tokens.device)
+        sentence = states[rows, lengths - 1]  # (B, hidden_size): after the last word, before any padding
         return self.output(sentence).squeeze(1).sigmoid()
         # END SOLUTION
-
-    # BEGIN STAFF
-    def read(self, tokens: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
-        """For pre-training, on rows with no padding: as BiLSTMEncoder.read, with one direction."""
-        states, _ = self.rnn(self.embedding(tokens))
-        return [states], states, self.output(states[:, -1]).squeeze(1)
-
-    # END STAFF
 
 
 def load_model(path: Path = WEIGHTS) -> SentenceClassifier:
     """The graded weights, or those at `path`, on the CPU and in eval mode."""
-
-    def build(vocabulary: Vocabulary | None = None, **settings: Any) -> SentenceClassifier:
-        if not isinstance(vocabulary, dict):
-            raise UserError(f"{path} holds no vocabulary, so it is not a model of this assignment: train it again")
-        # BEGIN STAFF
-        if settings.pop("encoder", None) == "bilstm":
-            from .bilstm import BiLSTMEncoder
-
-            return BiLSTMEncoder(vocabulary, **settings)
-        # END STAFF
-        return RNNEncoder(vocabulary, **settings)
-
-    return checkpoint.load(path, build)
+    return load_weights(path, RNNEncoder)

@@ -37,16 +37,16 @@ def validation_loss(model: nn.Module, loader: Loader) -> float:
 
 
 def accuracy(model: nn.Module, loader: Loader) -> float:
-    """The share of all the sentences of `loader` that `model` labels rightly, from 0 to 1.
+    """The share of all the sentences of `loader` that `model` labels correctly, from 0 to 1.
 
     A probability above 0.5 means grammatical (1), and any other means ungrammatical (0).
     Computes no gradients.
     """
     # BEGIN SOLUTION
-    right, count = 0, 0
+    correct, count = 0, 0
     with torch.no_grad():
         for tokens, labels in loader:
-            right += int(((model(tokens) > 0.5) == labels).sum())
+            correct += int(((model(tokens) > 0.5) == labels).sum())
             count += len(labels)
-    return right / count
+    return correct / count
     # END SOLUTION

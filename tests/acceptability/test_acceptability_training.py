@@ -1,20 +1,23 @@
 """The models and the command, on a language whose one rule is word order."""
 
 import re
+import shutil
 from functools import partial
 from itertools import product
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from homework.acceptability import RNNEncoder, build_vocabulary, load_model
-from homework.acceptability.bilstm import BiLSTMEncoder
-from homework.acceptability.fakes import Faker
-from homework.acceptability.pretraining import number
-from homework.acceptability.recipe import matthews
-from homework.acceptability.task import AcceptabilityTask
+from homework.acceptability import RNNEncoder, build_vocabulary
+from homework.acceptability import __main__ as script
+from tuned.acceptability import load_model
+from tuned.acceptability.bilstm import BiLSTMEncoder
+from tuned.acceptability.fakes import Faker
+from tuned.acceptability.pretraining import number
 
 ROWS = [
     (f"the {noun} {verb} {state} ." if label else f"the {noun} {state} {verb} .", label)
@@ -33,8 +36,8 @@ def write_data(folder, rows=ROWS):
 
 
 @pytest.fixture
-def command(run_task, tmp_path):
-    return partial(run_task, AcceptabilityTask, "--data", write_data(tmp_path / "order"))
+def command(run_command, tmp_path):
+    return partial(run_command, script.command, "--data", write_data(tmp_path / "order"))
 
 
 @pytest.mark.parametrize("kind", [RNNEncoder, BiLSTMEncoder])
@@ -48,7 +51,8 @@ def test_a_score_does_not_depend_on_the_batch(kind, sentences):
 def test_matthews_is_the_formula(pairs):
     tp, fp, fn, tn = (pairs.count(cell) for cell in product((True, False), repeat=2))
     scale = ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5
-    assert matthews(*torch.tensor(pairs).T) == pytest.approx((tp * tn - fp * fn) / scale if scale else 0, abs=1e-9)
+    model = SimpleNamespace(predict=torch.tensor)  # each "sentence" is its own answer
+    assert script.scores(model, pairs)["mcc"] == pytest.approx((tp * tn - fp * fn) / scale if scale else 0, abs=1e-9)
 
 
 def test_a_fake_differs_and_points_inside_itself():
@@ -67,28 +71,54 @@ def test_the_default_run_prints_the_handouts_lines(command):
 
 
 @pytest.mark.parametrize(
-    "flags", ["--learning_rate=0.01", "--best --tuning_factor=3 --batch_size=8", "--pretrain --tuning_factor=9"]
+    "flags",
+    [
+        "--learning_rate=0.01 --precision=bfloat16",
+        "--best --pretrain_steps=5 --tuning_factor=3 --batch_size=8",
+        "--pretrain --pretrain_steps=5 --tuning_factor=9",
+    ],
 )
 def test_a_run_learns_the_rule(command, flags):
-    assert command(*flags.split(), "--epochs=50", "--pretrain_steps=5", "--hidden_size=32")[0] == 0
-    assert "mcc 1.0000" in command("--evaluate")[1]
-    answers = command("--infer", stdin=f"The cat is here.\n\nThe cat here is.\n{'a' * 2001}\n")[1].splitlines()
+    assert command(*flags.split(), "--epochs=50", "--hidden_size=32")[0] == 0
+    which = ["--best"] if "--tuning_factor" in flags else []
+    assert "mcc 1.0000" in command("--evaluate", *which)[1]
+    answers = command("--infer", *which, stdin=f"The cat is here.\n\nThe cat here is.\n{'a' * 2001}\n")[1].splitlines()
     assert [line.split("\t")[0][:13] for line in answers] == ["grammatical", "", "ungrammatical", "error: longer"]
 
 
-def test_weights_for_another_vocabulary_get_one_line(command, run_task, tmp_path):
+@pytest.mark.parametrize(
+    ("output", "status", "said"), [(float("nan"), 1, "the run diverged"), (1.5, 2, "end forward with a sigmoid")]
+)
+def test_the_loss_is_never_given_what_would_halt_a_gpu(command, monkeypatch, output, status, said):
+    forward = RNNEncoder.forward
+    monkeypatch.setattr(RNNEncoder, "forward", lambda self, tokens: forward(self, tokens) + output)
+    monkeypatch.setattr("torch.nn.functional.binary_cross_entropy", lambda *_: pytest.fail("device-side assert"))
+    ended, out, error = command()
+    assert ended == status and said in out + error
+
+
+@pytest.mark.parametrize("run", ["plain", "best"])
+def test_a_run_of_the_first_release_opens(command, tmp_path, run):
+    folder = shutil.copytree(Path(__file__).with_name("first_release") / run, tmp_path / "log/acceptability" / run)
+    assert "mcc " in command("--evaluate", "--warm_start", folder)[1]
+    assert "grammatical" in command("--infer", "--restore", stdin="The cat is here.\n")[1]
+    assert re.findall(r"^Epoch (\d)", command("--restore", "--epochs=3")[1], re.M) == ["2", "3"]
+    assert re.findall(r"^Epoch (\d)", command("--warm_start", folder, "--epochs=1")[1], re.M) == ["1"]
+
+
+def test_weights_for_another_vocabulary_get_one_line(command, run_command, tmp_path):
     command("--epochs=1")
     other = write_data(tmp_path / "other", [(sentence[::-1], label) for sentence, label in ROWS])
-    status, _, error = run_task(AcceptabilityTask, "--evaluate", "--data", other)
+    status, _, error = run_command(script.command, "--evaluate", "--data", other)
     assert status == 2 and "another vocabulary" in error and error.count("\n") == 1
 
 
-def test_data_with_one_label_gets_one_line(run_task, tmp_path):
-    status, _, error = run_task(AcceptabilityTask, "--data", write_data(tmp_path / "ones", ROWS[1::2]))
+def test_data_with_one_label_gets_one_line(run_command, tmp_path):
+    status, _, error = run_command(script.command, "--data", write_data(tmp_path / "ones", ROWS[1::2]))
     assert status == 2 and "has the label 0" in error
 
 
-def test_the_shipped_model_knows_agreement_and_order():
+def test_the_tuned_model_knows_agreement_and_order():
     sentences = ["The children are playing outside.", "The children is playing outside.", "Children the are playing."]
     right, disagreeing, scrambled = load_model().predict(sentences)
     assert right > disagreeing and right > 0.5 > scrambled

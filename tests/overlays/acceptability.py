@@ -2,7 +2,7 @@ from tests.overlays import ROOT, append, delete, replace, right, write, wrong
 
 DATA, MODEL, TRAINING = (f"acceptability/{name}.py" for name in ("data", "model", "training"))
 EVERY_PART = ["data", "encoder", "evaluation", "training"]
-LAST = "states[torch.arange(len(tokens)), lengths - 1]"
+LAST = "states[rows, lengths - 1]"
 SCORE = "self.output(sentence).squeeze(1).sigmoid()"
 READ = "states, _ = self.rnn(self.embedding(tokens), hidden)"
 UPDATE = "optimizer.zero_grad()\n    loss.backward()\n    optimizer.step()"
@@ -70,7 +70,7 @@ OVERLAYS = [
     wrong("an empty sentence is empty", "data", "no words", in_data(" or [UNKNOWN]", "")),
     wrong("padding in front", "data", "after the words", in_data("padding_value=PADDING", "padding_side='left'"), also=["training"]),
     wrong("batch and length swapped", "data", "swapped", in_data("batch_first=True", "batch_first=False"), also=["training"]),
-    wrong("sentences cut at 64 words", "data", "cut long", in_data("torch.tensor(row)", "torch.tensor(row[:64])")),
+    wrong("sentences cut at 64 words", "data", "cut long", in_data("(numbers or", "(numbers[:64] or")),
     wrong("last batch dropped", "data", "smaller batch", in_data("collate_fn=collate", "collate_fn=collate, drop_last=True")),
     wrong("always shuffled", "data", "only when", in_data("batch_size, shuffle, collate", "batch_size, True, collate")),
     wrong("never shuffled", "data", "ignored", in_data("batch_size, shuffle, collate", "batch_size, False, collate")),
@@ -109,10 +109,10 @@ OVERLAYS = [
     wrong("threshold at 0", "evaluation", "0s as well", in_training("> 0.5", "> 0")),
     wrong("counts only the 1s", "evaluation", "0s as well", in_training(RIGHT, "(model(tokens) > 0.5) * labels")),
     wrong("broadcast comparison", "evaluation", "expected", in_training(RIGHT, "(model(tokens)[:, None] > 0.5) == labels")),
-    wrong("a percentage", "evaluation", "percentage", in_training("right / count", "100 * right / count")),
+    wrong("a percentage", "evaluation", "percentage", in_training("correct / count", "100 * correct / count")),
     wrong("mean of batch means", "evaluation", "batches' means", function("accuracy", f"return sum(({RIGHT}).float().mean() for tokens, labels in loader) / len(loader)")),
-    wrong("counts a full last batch", "evaluation", "smaller", in_training("right / count", "right / (len(loader) * loader.batch_size)")),
-    wrong("only the last batch", "evaluation", "every batch", in_training("right += int", "right = int")),
+    wrong("counts a full last batch", "evaluation", "smaller", in_training("correct / count", "correct / (len(loader) * loader.batch_size)")),
+    wrong("only the last batch", "evaluation", "every batch", in_training("correct += int", "correct = int")),
     wrong("gradients kept", "evaluation", "no_grad", function("accuracy", f"return sum(({RIGHT}).sum() for tokens, labels in loader) / len(loader.dataset)", decorator="")),
     wrong("gradients left off", "evaluation", "stay switched off", function("accuracy", f"torch.set_grad_enabled(False); return sum(({RIGHT}).sum() for tokens, labels in loader) / len(loader.dataset)", decorator="")),
     wrong("loss as a mean of batch means", "evaluation", "batches' means", function("validation_loss", f"return sum({LOSS} for tokens, labels in loader) / len(loader)")),

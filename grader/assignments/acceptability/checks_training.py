@@ -106,7 +106,7 @@ def survives_certainty(student: Student) -> None:
 @training.check(points=12, needs=[allowed])
 def validation_mcc(student: Student) -> float:
     """The trained model's judgements correlate with the validation labels"""
-    sentences, labels = read_validation(student.data)
+    sentences, labels = zip(*read_validation(student.data), strict=True)
     order = student.rng.permutation(len(labels))  # in a file, a sentence's place can hint at its label
     answers = []
     for chosen in np.array_split(order, math.ceil(len(order) / SENTENCES_PER_CALL)):

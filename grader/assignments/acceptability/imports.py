@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-ALLOWED = {"torch", "numpy", "pandas", "matplotlib", "mpl_toolkits", *sys.stdlib_module_names}
+ALLOWED = {"seqlab", "torch", "numpy", "pandas", "matplotlib", "mpl_toolkits", *sys.stdlib_module_names}
 SCAFFOLDING = {"rich", "tensorboard", "psutil"}  # what common/, which students are given, may use too
 IMPORTING_CALLS = ("__import__", "import_module")
 

@@ -3,22 +3,21 @@
 from pathlib import Path
 
 from seqlab.data import DataError, read_text
+from seqlab.data.acceptability import TEXT, find_tables, read_table
 
 from ...staff.assignment_setup import AssignmentSetup, Download, Split, addresses_credit, wordnet_credit
 from ...staff.data.splitting import Sides, deal
-from .data import read_table, read_validation, split_files
-
-TEXT = "text.txt"  # sentences without labels
+from .data import read_validation
 
 
 def files(folder: Path) -> dict[str, Path]:
     """Not the unlabelled text: only --pretrain reads it, and it can hold what is hidden for another assignment."""
-    return {path.name: path for path in split_files(folder, "train|dev|valid")}
+    return {path.name: path for path in find_tables(folder, "train|dev|valid")}
 
 
 def split(folder: Path, secret: bytes) -> Split:
     """The unlabelled sentences are dealt too, so that none is pre-trained on that is a near-copy of a held-out one."""
-    items: list[tuple[str, int | None]] = [row for path in split_files(folder, "") for row in read_table(path)]
+    items: list[tuple[str, int | None]] = [row for path in find_tables(folder) for row in read_table(path)]
     if not items:
         raise DataError(f"there is no .tsv or .csv file in {folder}")
     items += [(line, None) for path in folder.glob(TEXT) for line in read_text(path).splitlines()]

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import UserError
+from .. import load_weights
 from .data import PADDING, Vocabulary, encode
 
 WEIGHTS = Path(__file__).with_name("weights.th")
@@ -80,7 +79,7 @@ def load_model(path: Path = WEIGHTS) -> SentenceClassifier:
 
     def build(vocabulary: Vocabulary | None = None, **settings: Any) -> SentenceClassifier:
         if not isinstance(vocabulary, dict):
-            raise UserError(f"{path} holds no vocabulary, so it is not a model of this assignment: train it again")
+            raise ValueError(f"{path} holds no vocabulary, so it is not a model of this assignment: train it again")
         return RNNEncoder(vocabulary, **settings)
 
-    return checkpoint.load(path, build)
+    return load_weights(path, build)

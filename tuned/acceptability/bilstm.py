@@ -1,11 +1,16 @@
-# BEGIN STAFF
 """The encoder of --best: it reads a sentence from both ends, and scores the worst that it finds anywhere."""
+
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from .data import PADDING, UNKNOWN, Vocabulary
-from .model import SentenceClassifier
+from homework import load_weights
+from homework.acceptability.data import PADDING, UNKNOWN, Vocabulary
+from homework.acceptability.model import RNNEncoder, SentenceClassifier
+
+WEIGHTS = Path(__file__).with_name("weights.th")
 
 
 class BiLSTMEncoder(SentenceClassifier):
@@ -58,4 +63,15 @@ def _reorder(x: Tensor, places: Tensor) -> Tensor:
     return x.gather(1, places[:, :, None].expand_as(x))
 
 
-# END STAFF
+Encoder = RNNEncoder | BiLSTMEncoder
+
+
+def build_encoder(vocabulary: Vocabulary, encoder: str = "rnn", lenience: float = 0.0, **sizes: Any) -> Encoder:
+    if encoder == "bilstm":
+        return BiLSTMEncoder(vocabulary, **sizes, lenience=lenience)
+    return RNNEncoder(vocabulary, **sizes)
+
+
+def load_model(path: Path = WEIGHTS) -> Encoder:
+    """The tuned weights, or either encoder's at `path`, on the CPU and in eval mode."""
+    return load_weights(path, build_encoder)

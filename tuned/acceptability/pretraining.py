@@ -1,4 +1,3 @@
-# BEGIN STAFF
 """Learning English from sentences without labels, before learning to judge them.
 
 The embeddings start from counts of each word's neighbours. Then the encoder learns three things at
@@ -16,14 +15,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from ..common.errors import UserError
-from .bilstm import BiLSTMEncoder
-from .corpus import tokenize
-from .data import PADDING, UNKNOWN, Vocabulary
-from .fakes import Faker, Sentence
-from .model import RNNEncoder
+from homework.acceptability.corpus import tokenize
+from homework.acceptability.data import PADDING, UNKNOWN, Vocabulary
+from seqlab.errors import UserError
 
-Encoder = RNNEncoder | BiLSTMEncoder
+from .bilstm import BiLSTMEncoder, Encoder
+from .fakes import Faker, Sentence
 
 TOKENS_PER_BATCH = 1500
 LONGEST = 18  # tokens. Longer sentences only inform the embeddings
@@ -58,7 +55,7 @@ def neighbour_embeddings(sentences: Sequence[Sentence], vocabulary: Vocabulary, 
     return 0.5 * size**0.5 * F.normalize(F.pad(vectors, (0, size - vectors.shape[1])))
 
 
-def text_batches(sentences: Sequence[Sentence], vocabulary: Vocabulary, device: torch.device) -> Iterator[TextBatch]:
+def text_batches(sentences: Sequence[Sentence], vocabulary: Vocabulary, device: str) -> Iterator[TextBatch]:
     """Batches without end, each of one length, in which about half of the sentences are edited."""
     usable = [sentence for sentence in sentences if 2 <= len(sentence) <= LONGEST]
     if not usable:
@@ -76,6 +73,14 @@ def text_batches(sentences: Sequence[Sentence], vocabulary: Vocabulary, device: 
             yield TextBatch(batch[:, :-1], batch[:, -1])
 
 
+def read(encoder: Encoder, tokens: Tensor) -> tuple[list[Tensor], Tensor, Tensor]:
+    """BiLSTMEncoder.read for either encoder, on rows with no padding."""
+    if isinstance(encoder, BiLSTMEncoder):
+        return encoder.read(tokens)
+    states, _ = encoder.rnn(encoder.embedding(tokens))
+    return [states], states, encoder.output(states[:, -1]).squeeze(1)
+
+
 class Pretrainer(nn.Module):
     """An encoder, with the layers that only pre-training needs. They are not saved with it."""
 
@@ -90,7 +95,7 @@ class Pretrainer(nn.Module):
 
     def step(self, optimizer: Optimizer, batch: TextBatch) -> dict[str, float]:
         is_real = batch.edited_at == REAL
-        states, features, logits = self.encoder.read(batch.tokens)
+        states, features, logits = read(self.encoder, batch.tokens)
         distance = torch.arange(batch.tokens.shape[1], device=logits.device) - batch.edited_at[:, None]
         at_edit = ~is_real[:, None] & (distance >= 0) & (distance <= 1)
         telling = F.binary_cross_entropy_with_logits(logits, is_real.float())
@@ -114,6 +119,3 @@ class Pretrainer(nn.Module):
             logits = F.linear(to_word(direction[:, seen]), self.encoder.embedding(words), self.word_bias[words])
             total = total + F.cross_entropy(logits.flatten(0, 1), targets[:, due].flatten())
         return total / len(states)
-
-
-# END STAFF

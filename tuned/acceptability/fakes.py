@@ -1,11 +1,10 @@
-# BEGIN STAFF
 """Copies of real sentences with one random edit. Most are ungrammatical, which is enough for pre-training."""
 
 import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .data import Vocabulary
+from homework.acceptability.data import Vocabulary
 
 Sentence = list[int]
 Fake = tuple[Sentence, int]  # and the position at which it goes wrong
@@ -90,6 +89,3 @@ def _inflections(word: str) -> list[str]:
     stem, doubled = word.removesuffix("e"), word + word[-1]
     endings = [stem + ending for ending in ("es", "ed", "en", "ing")]
     return [word, f"{word}s", f"{word}ly", f"{doubled}ed", f"{doubled}ing", *endings]
-
-
-# END STAFF
