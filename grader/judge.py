@@ -16,7 +16,7 @@ from .results import AssignmentResult, PartResult, Report
 from .sandbox.launcher import Launcher
 from .settings import Settings
 from .submission import SubmissionError, layout, open_submission
-from .working_folder import PACKAGE, lay_out
+from .working_folder import PACKAGE, VARIANT, lay_out
 
 
 def grade(
@@ -39,6 +39,9 @@ def grade(
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()
         open_submission(path, [marker for each in known for marker in each.files], workspace / PACKAGE)
+        if path.resolve().name == VARIANT and (base := path.resolve().with_name(PACKAGE)).is_dir():
+            (workspace / PACKAGE).rename(workspace / VARIANT)
+            open_submission(base, [marker for each in known for marker in each.files], workspace / PACKAGE)
         absent = [each for each in wanted if not is_submitted(each, workspace / PACKAGE)]
         if absent == wanted:
             raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")

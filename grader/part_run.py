@@ -1,5 +1,6 @@
 """Runs the checks of one part, and turns what happens into results."""
 
+import re
 import traceback
 import zlib
 from dataclasses import replace
@@ -10,9 +11,10 @@ import numpy as np
 from seqlab.data import DataError
 
 from .checking import Assignment, Check, Failure, Part, Student
-from .checking.student import PartContext
+from .checking.student import Call, PartContext
 from .course import IMPORT_GATE
 from .datasets.folders import DataFolder
+from .places import place
 from .results import CheckResult, PartResult, Status
 from .sandbox.connection import Budget, Connection
 from .sandbox.launcher import Launcher, SandboxError
@@ -24,10 +26,13 @@ ON_HIDDEN_DATA = {
     "exception": "it raised an exception on the hidden data",
     "unwritten": "not written yet",
     "unusable": "the trained model could not be loaded, or was not made for this data",
+    "import": "one of its files can't be imported",
+    "no weights": "no trained weights were handed in",
     "rule": "it broke one of the grader's rules",
-    "limit": "it crashed, or met the limit on memory or output",
-    "time": "it met the time limit",
+    "limit": "it crashed, or hit the limit on memory or output",
+    "time": "it hit the time limit",
 }
+SHARED_PROBES = [f"{__package__}.probing.{name}" for name in ("shared", "models", "steps", "devices")]
 
 
 def select(part: Part, keyword: str) -> list[Check]:
@@ -35,7 +40,7 @@ def select(part: Part, keyword: str) -> list[Check]:
     chosen: set[Check] = set()
     for check in reversed(part.checks):
         if check in chosen or keyword.lower() in f"{part.name}\n{check.name}\n{check.title}".lower():
-            chosen |= {check, *check.needs}
+            chosen |= {check, *check.needs, *check.backed_by}
     return [check for check in part.checks if check in chosen]
 
 
@@ -58,15 +63,16 @@ class PartRun:
         seconds = part.limits.cpu_seconds * settings.time_factor
         self._budget = Budget(replace(part.limits, cpu_seconds=seconds, memory=settings.memory))
         cores = 1 if settings.debug else settings.cores
-        self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores)
+        seeds = (settings.seed, data.hidden_seed or 0)
+        self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores, seeds)
         self._results: dict[Check, CheckResult] = {}
-        self._first_with_fault: dict[tuple[str, str], Check] = {}
+        self.failures: dict[Check, tuple[Call | None, Failure]] = {}  # each with the last call before it
 
     def run(self) -> PartResult:
         student = Student(self._context, np.random.default_rng(0))
         try:
             for check in select(self.part, self._settings.keyword):
-                self._results[check] = self._skipped(check) or self._run_check(check, student)
+                self._results[check] = self._skipped(check) or self._counted(check, self._run_check(check, student))
         finally:
             student.close()
         prints = "" if self._is_secret else self._budget.prints.decode(errors="replace")
@@ -90,7 +96,7 @@ class PartRun:
         return self._context.saw_data and self._context.data.hidden_seed is not None and not self._settings.reveal
 
     def _connect(self, with_submission: bool) -> Connection:
-        modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *self.part.preload]
+        modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *SHARED_PROBES, *self.part.preload]
         budget = self._budget if with_submission else Budget(self.part.limits)
         policy = partial(self._working.policy, limits=budget.limits, with_submission=with_submission)
         connection = Connection(self._launcher, modules, policy, budget, self._working.empty.parent)
@@ -109,19 +115,32 @@ class PartRun:
         for need in check.needs:
             earlier = self._results[need]
             if earlier.status in ("error", "skipped"):
-                return self._result(check, earlier.status, earlier.message, cause=earlier.cause)
-            if earlier.status != "passed" and not self._costs_a_share(earlier):
-                return self._result(check, "skipped", f'"{need.title}" must pass first')
+                return self._result(
+                    check, earlier.status, earlier.message, cause=earlier.cause, problem=earlier.problem
+                )
+            if earlier.status == "failed" and not self._costs_a_share(earlier):
+                return self._result(check, "skipped", f'"{need.title}" must pass first', problem=earlier.problem)
         if self._results and self._budget.overdrawn():
             spender = next((each for each in reversed(self._results.values()) if each.status != "skipped"), None)
             cause = "time" if self._budget.out_of_time else "limit"
             message = f'"{spender.title if spender else "an earlier check"}" used up this part\'s limits'
-            return self._result(check, "skipped", message, cause=cause)
+            return self._result(check, "skipped", message, cause=cause, problem=spender.problem if spender else "")
         return None
 
+    def _counted(self, check: Check, result: CheckResult) -> CheckResult:
+        """Good form earns nothing without any of the substance."""
+        backing = [self._results[other] for other in check.backed_by]
+        if not (backing and result.share) or any(other.share for other in backing):
+            return result
+        if result.status != "passed":
+            return replace(result, status="failed", share=0)
+        status: Status = "error" if any(other.status == "error" for other in backing) else "skipped"
+        return self._result(
+            check, status, f'this holds, and counts once "{backing[0].title}" does', problem=backing[0].problem
+        )
+
     def _run_check(self, check: Check, student: Student) -> CheckResult:
-        identity = zlib.crc32(f"{self.assignment.name}.{self.part.name}.{check.name}".encode())
-        student.rng = np.random.default_rng([identity, self._settings.seed, self._context.data.hidden_seed or 0])
+        student.rng = self._context.rng(f"{self.assignment.name}.{self.part.name}.{check.name}")
         self._context.note = ""
         try:
             with np.errstate(all="ignore"):  # a submission's numbers may overflow
@@ -138,21 +157,39 @@ class PartRun:
                 return self._result(check, "error", f"a fault in the grader: {type(error).__name__}")
             return self._result(check, "error", f"a fault in the grader: {error!r}", traceback=traceback.format_exc())
         status: Status = "passed" if share == 1 else "partial" if share else "failed"
-        return self._result(check, status, self._context.note, share)
+        lost = {"where": self._place(""), "problem": self._problem(check.name)} if share < 1 else {}
+        return self._result(check, status, self._context.note, share, **lost)
 
     def _failed(self, check: Check, failure: Failure) -> CheckResult:
         fault = failure.fault
-        cause = "" if not fault else "time" if self._budget.out_of_time else fault.kind
-        status: Status = "skipped" if cause == "unwritten" else "failed"
+        kind = "" if not fault else "time" if self._budget.out_of_time else fault.kind
+        status: Status = "skipped" if kind == "unwritten" else "partial" if failure.keeps else "failed"
+        where = self._place(failure.where)
+        details = {"hint": failure.cause, "advice": failure.advice, "where": where, "cause": kind}
         if self._is_secret:
-            return self._result(check, status, ON_HIDDEN_DATA[cause], hint=failure.hint, cause=cause)
+            if fault and failure.cause == fault.cause:  # that came from the child
+                details["hint"] = ""
+            problem = self._problem(check.name)
+            return self._result(check, status, ON_HIDDEN_DATA[kind], failure.keeps, problem=problem, **details)
+        self.failures[check] = self._context.last, failure
         if fault is None:
-            return self._result(check, status, failure.message, hint=failure.hint)
-        if cause == "unwritten":
-            return self._result(check, status, fault.message, where=fault.where, cause=cause)
-        first = self._first_with_fault.setdefault((fault.message, fault.where), check)
-        if first is not check:
-            return self._result(check, "skipped", f'the same fault as in "{first.title}"', cause=cause)
-        message = fault.message if cause == "unusable" else failure.message
-        details = {"hint": failure.hint, "where": fault.where, "traceback": fault.traceback, "cause": cause}
-        return self._result(check, status, message, 0, **details)
+            problem = self._problem(failure.cause or check.name)
+            return self._result(check, status, failure.message, failure.keeps, problem=problem, **details)
+        message = failure.message if kind in ("exception", "rule", "limit", "time") else fault.message
+        # One line that raises is one mistake, in whichever part, and whatever the numbers in its message.
+        problem = _digest(where, re.sub(r"[\d, ]+", "", fault.message)[:60])
+        return self._result(
+            check, status, message, failure.keeps, problem=problem, traceback=fault.traceback, **details
+        )
+
+    def _problem(self, what: str) -> str:
+        return _digest(self.part.name, what)
+
+    def _place(self, claimed: str) -> str:
+        last = self._context.last
+        names = last.probe.functions(last.arguments) if last else []
+        return place(self._working.folder, [claimed, self._context.where], self.assignment, names)
+
+
+def _digest(*texts: str) -> str:
+    return f"{zlib.crc32(' '.join(texts).encode(errors='replace')):08x}"

@@ -23,14 +23,20 @@ class CheckResult:
     share: float  # of `points`, both unrounded
     points: float
     message: str = ""
-    hint: str = ""  # the likely cause
+    hint: str = ""  # the cause, stated on evidence only
     where: str = ""  # the student's own file and line
     traceback: str = ""
-    cause: str = ""  # why a call gave no answer: exception, unwritten, unusable, rule, limit or time
+    cause: str = (
+        ""  # why a call gave no answer: exception, unwritten, unusable, import, no weights, rule, limit or time
+    )
+    advice: str = ""  # what may help, where the cause is not known
+    problem: str = ""  # the same for all checks of an assignment that lose points to one mistake
+    suspect: str = ""  # with --explain: a line where a small edit makes the part pass
+    look_at: str = ""  # what kind of thing that edit changes
 
     def __post_init__(self) -> None:
         self.message, self.where = (plain(text).replace("\n", " ") for text in (self.message, self.where))
-        self.hint, self.traceback = plain(self.hint), plain(self.traceback, 4000)
+        self.hint, self.advice, self.traceback = plain(self.hint), plain(self.advice), plain(self.traceback, 4000)
 
     @property
     def score(self) -> float:

@@ -27,4 +27,5 @@ class Settings:
     user: str | None = None  # as root, run children as this user
     unreadable: tuple[Path, ...] = ()  # other submissions, in case they lie among the libraries
     waived: tuple[str, ...] = ()  # "assignment.part.check": passed without being run
+    explain: bool = False  # look for the faulty line of each part that loses points
     reveal: bool = False  # for staff: show failures in full even on hidden data

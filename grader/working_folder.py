@@ -14,6 +14,7 @@ from .sandbox.policy import Limits, Policy, import_path, library_access
 from .settings import Settings
 
 PACKAGE = "homework"
+VARIANT = "tuned"  # a folder of this name is graded together with the PACKAGE beside it, which it is built on
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,9 @@ def lay_out(
     """Each assignment has its own, since one's training text may hold another's answers."""
     folder, empty = workspace / "assignments" / assignment.name, workspace / "empty"
     empty.mkdir(exist_ok=True)
-    shutil.copytree(workspace / PACKAGE, folder / PACKAGE, copy_function=os.link)
+    for package in (PACKAGE, VARIANT):
+        if (workspace / package).is_dir():
+            shutil.copytree(workspace / package, folder / package, copy_function=os.link)
     with suppress(DataError):  # the checks that need the data will say so
         public = folder / "data" / ("" if assignment.flat else assignment.name)
         for name, path in assignment.public_files(data.require()).items():

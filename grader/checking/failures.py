@@ -1,37 +1,49 @@
-"""How a check fails."""
+"""How a check fails.
 
+A `cause` is stated on evidence only: the answer equals what that mistake gives, or the check shows nothing else.
+Anything else is `advice`. Both are shown even on hidden data, so neither quotes the data or the submission.
+"""
+
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from ..sandbox.protocol import Fault
+
+__all__ = ["Fault"]
 
 
-@dataclass(frozen=True)
-class Fault:
-    """Why a call gave no answer. All of it may come from the submission."""
+class Slip(str):
+    """A cause that costs only part of a check: the student `keeps` this share of its points."""
 
-    kind: str  # exception, unwritten, unusable, rule or limit
-    message: str
-    where: str = ""
-    traceback: str = ""
+    keeps: float
+
+    def __new__(cls, cause: str, keeps: float) -> "Slip":
+        slip = super().__new__(cls, cause)
+        slip.keeps = keeps
+        return slip
 
 
 class Failure(Exception):
-    """The submission is wrong. `message` gives the input, what was expected and what came; `hint` the likely cause.
+    """The submission is wrong. `message` gives the input, what was expected and what came."""
 
-    A hint is shown even on hidden data, where the message is not, so it never quotes the data or the submission.
-    """
-
-    def __init__(self, message: str, hint: str = "", fault: Fault | None = None) -> None:
+    def __init__(
+        self, message: str, advice: str = "", *, cause: str = "", keeps: float = 0, fault: Fault | None = None
+    ) -> None:
         super().__init__(message)
-        self.message, self.hint, self.fault = message, hint, fault
+        self.message, self.advice, self.cause, self.fault = message, advice, str(cause), fault
+        self.keeps = cause.keeps if isinstance(cause, Slip) else keeps
+        self.where = fault.where if fault else ""  # without one, the function that answered last
+        self.expected: NDArray[Any] | None = None
 
 
-def expect(condition: object, message: str, hint: str = "") -> None:
+def expect(condition: object, message: str, advice: str = "", *, cause: str = "", keeps: float = 0) -> None:
     if not condition:
-        raise Failure(message, hint)
+        raise Failure(message, advice, cause=cause, keeps=keeps)
 
 
 def keywords(options: Mapping[str, object]) -> str:
@@ -45,8 +57,20 @@ def close(actual: ArrayLike, expected: ArrayLike, tolerance: float = 1e-4) -> bo
 
 
 def likely(actual: ArrayLike, mistakes: Mapping[str, ArrayLike], tolerance: float = 1e-4) -> str:
-    """The first hint in `mistakes`, which maps a hint to what that mistake would give, that fits `actual`."""
-    return next((hint for hint, value in mistakes.items() if close(actual, value, tolerance)), "")
+    """The first cause in `mistakes`, which maps a cause to what that mistake would give, that fits `actual`."""
+    return next((cause for cause, value in mistakes.items() if close(actual, value, tolerance)), "")
+
+
+def expect_shape(actual: NDArray[Any], shape: tuple[int, ...], what: str, advice: str = "", *, cause: str = "") -> None:
+    """Fail unless it has this shape. Axes of size 1 too many or too few, or axes in another order, are named."""
+    if actual.shape == shape:
+        return
+    if not cause and [side for side in actual.shape if side != 1] == [side for side in shape if side != 1]:
+        cause = "An axis of size 1 is missing: look for a squeeze() or an index." * (actual.ndim < len(shape))
+        cause = cause or "There is an axis of size 1 too many, or in the wrong place."
+    elif not cause and sorted(actual.shape) == sorted(shape):
+        cause = "The axes are in the wrong order."
+    raise Failure(f"{what} gave shape {actual.shape}, expected {shape}", advice, cause=cause)
 
 
 def expect_close(
@@ -54,27 +78,42 @@ def expect_close(
     expected: ArrayLike,
     what: str,
     tolerance: float = 1e-4,
-    hint: str = "",
+    advice: str = "",
     mistakes: Mapping[str, ArrayLike] | None = None,
+    *,
+    cause: str = "",
+    keeps: float = 0,
+    hint: str = "",  # TEMPORARY
 ) -> None:
-    """Fail with the worst difference, and with the hint of a mistake that fits, or else with `hint`."""
+    """Fail with the worst difference, and with the cause among `mistakes` that fits, or else with `cause`."""
     got, wanted = np.asarray(actual, dtype=float), np.asarray(expected, dtype=float)
     if close(got, wanted, tolerance):
         return
-    hint = likely(got, mistakes or {}, tolerance) or hint
-    expect(got.shape == wanted.shape, f"{what} has shape {got.shape}, expected {wanted.shape}", hint)
+    fitting = likely(got, mistakes or {}, tolerance)
+    expect_shape(got, wanted.shape, what, advice or hint, cause=fitting)
     with np.errstate(invalid="ignore", over="ignore"):
         worst = np.unravel_index(np.where(got == wanted, 0, np.abs(got - wanted)).argmax(), got.shape)
     place = f" at {[int(index) for index in worst]}" if worst else ""
-    raise Failure(f"{what} gave {got[worst]:.6g}{place}, expected {wanted[worst]:.6g}", hint)
+    message = f"{what} gave {got[worst]:.6g}{place}, expected {wanted[worst]:.6g}"
+    failure = Failure(message, advice or hint, cause=fitting or cause, keeps=keeps)
+    failure.expected = wanted
+    raise failure
 
 
 @contextmanager
-def hinting(hint: str) -> Iterator[None]:
-    """Give `hint` to a failure in the block that has none, unless its cause is known already."""
+def explaining(advice: str = "", causes: Mapping[str, str] | None = None) -> Iterator[None]:
+    """Give `advice` to a wrong answer in the block, and a cause to any failure whose message fits its pattern."""
     try:
         yield
     except Failure as failure:
-        if not failure.hint and (failure.fault is None or failure.fault.kind == "exception"):
-            failure.hint = hint
+        for pattern, cause in (causes or {}).items():
+            if re.search(pattern, failure.message):
+                failure.cause = str(cause)
+                failure.keeps = cause.keeps if isinstance(cause, Slip) else failure.keeps
+                break
+        if failure.fault is None:
+            failure.advice = failure.advice or advice
         raise
+
+
+hinting = explaining  # TEMPORARY

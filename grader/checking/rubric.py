@@ -7,22 +7,12 @@ from typing import TYPE_CHECKING
 
 from ..datasets import Track
 from ..sandbox.policy import Limits
+from .ramp import Ramp
 
 if TYPE_CHECKING:
     from .student import Student
 
 CheckFunction = Callable[["Student"], float | None]
-
-
-@dataclass(frozen=True)
-class Ramp:
-    """A metric earns nothing at `zero` and everything at `full`, in a straight line. Either may be the larger."""
-
-    zero: float
-    full: float
-
-    def share(self, value: float) -> float:
-        return min(1.0, max(0.0, (value - self.zero) / (self.full - self.zero)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +24,7 @@ class Check:
     points: float  # a weight: the checks share their part's points in this proportion
     run: CheckFunction
     needs: tuple["Check", ...]
+    backed_by: tuple["Check", ...]
 
 
 @dataclass(eq=False)
@@ -45,15 +36,23 @@ class Part:
     targets: dict[str, Ramp]
     limits: Limits
     preload: tuple[str, ...]
+    code: tuple[str, ...] = ()  # patterns for the functions that the student writes, such as "model.py:Net.*"
     checks: list[Check] = field(default_factory=list)
 
-    def check(self, points: float, needs: Sequence[Check] = ()) -> Callable[[CheckFunction], Check]:
-        """Add a check, titled by its docstring's first line. It is skipped unless all that it `needs` passed."""
+    def check(
+        self, points: float, needs: Sequence[Check] = (), backed_by: Sequence[Check] = ()
+    ) -> Callable[[CheckFunction], Check]:
+        """Add a check, titled by its docstring's first line. One of no points only gives advice.
+
+        It is skipped if one that it `needs` earned nothing, which is for what can't be run otherwise. A check that a
+        stub could pass is `backed_by` checks that no stub can: it is always run, and counts if any of them earned.
+        """
 
         def add(function: CheckFunction) -> Check:
-            if not function.__doc__ or any(need not in self.checks for need in needs):
+            if not function.__doc__ or any(other not in self.checks for other in (*needs, *backed_by)):
                 raise ValueError(f"{function.__name__} needs a docstring, and can rely only on checks of its own part")
-            self.checks.append(Check(function.__name__, function.__doc__.splitlines()[0], points, function, (*needs,)))
+            title = function.__doc__.splitlines()[0]
+            self.checks.append(Check(function.__name__, title, points, function, (*needs,), (*backed_by,)))
             return self.checks[-1]
 
         return add
@@ -87,7 +86,8 @@ class Assignment:
         targets: dict[str, Ramp] | None = None,
         cpu_seconds: float = Limits.cpu_seconds,
         preload: tuple[str, ...] = (),
+        code: tuple[str, ...] = (),
     ) -> Part:
         """Add a part. `preload` names slow imports that its children share: an optimizer needs "torch._dynamo"."""
-        self.parts.append(Part(name, points, targets or {}, Limits(cpu_seconds=cpu_seconds), preload))
+        self.parts.append(Part(name, points, targets or {}, Limits(cpu_seconds=cpu_seconds), preload, code))
         return self.parts[-1]

@@ -1,35 +1,60 @@
 """The submission, as a check sees it: something to ask, with no process or pipe in sight."""
 
+import functools
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from ..datasets.folders import DataFolder
-from ..sandbox.connection import ChildLost, Connection
-from .failures import Failure, Fault
-from .rubric import Ramp
-from .shapes import Mismatch, conform
+from ..probing import Probe
+from ..probing.values import Mismatch, conform
+from ..sandbox.connection import ChildLost
+from ..sandbox.launcher import SandboxError
+from ..sandbox.libraries import LIBRARIES
+from ..sandbox.protocol import FAULT_KINDS, Fault
+from . import shapes
+from .failures import Failure
+from .ramp import Ramp
 
-FAULT = {"kind": str, "message": str, "where": str, "traceback": str}
-FAULT_KINDS = ("exception", "unwritten", "unusable", "rule", "limit")
+Found = TypeVar("Found")
+
+
+class Child(Protocol):
+    def call(self, request: dict[str, Any]) -> dict[str, Any]: ...
+
+    def close(self) -> None: ...
+
+
+class Call(NamedTuple):
+    probe: Probe[..., Any]
+    arguments: dict[str, Any]
+    seed: int
 
 
 @dataclass
 class PartContext:
     """What the checks of one part share."""
 
-    connect: Callable[[bool], Connection]  # a new child, with the submission or without
+    connect: Callable[[bool], Child]  # a new child, with the submission or without
     package: Path
     data: DataFolder
     targets: dict[str, Ramp]
     cores: int
+    seeds: tuple[int, ...] = (0,)
     metrics: dict[str, float] = field(default_factory=dict)
     note: str = ""  # the current check's line about its metric
     saw_data: bool = False
+    last: Call | None = None  # to the submission
+    where: str = ""  # the student's function that answered it
+    found: dict[object, Any] = field(default_factory=dict)  # by the functions marked `once`
+
+    def rng(self, name: str) -> np.random.Generator:
+        return np.random.default_rng([zlib.crc32(name.encode()), *self.seeds])
 
 
 class Student:
@@ -37,31 +62,45 @@ class Student:
         self.rng = rng  # seeded anew for each check, and otherwise on hidden data
         self.package = context.package  # a copy of the submitted files
         self.cores = context.cores  # how many children a long check may usefully run at once
+        self.asked = ""  # the latest call, as the student would write it
         self._context = context
         self._with_submission = with_submission
-        self._connection: Connection | None = None
+        self._connection: Child | None = None
         self._oracle: Student | None = None
 
-    def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:
-        """Run probes.<probe>(**arguments) in the child, and return its value as `returns` describes it (see shapes).
+    def ask(self, probe: Probe[..., Any], arguments: dict[str, Any]) -> Any:
+        """Run a probe in the child, whose generators are seeded from `rng`, and whose globals last between calls."""
+        self.asked, call = probe.words(arguments), Call(probe, arguments, int(self.rng.integers(2**31)))
+        if self._with_submission:
+            self._context.last = call
+        return self._exchange({"probe": probe.name, "arguments": arguments, "seed": call.seed}, probe.accept)
 
-        `what` is the call as the student would write it. Arguments are JSON values and numpy arrays.
-        The child's generators are seeded from `rng` for each call, and its globals last between calls.
-        """
+    def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:  # TEMPORARY
+        self.asked = what
+        request = {"probe": probe, "arguments": arguments, "seed": int(self.rng.integers(2**31))}
+        return self._exchange(request, lambda value: shapes.conform(value, returns))
+
+    def _exchange(self, request: dict[str, Any], accept: Callable[[Any], Any]) -> Any:
         self._connection = self._connection or self._context.connect(self._with_submission)
         try:
-            reply = self._connection.call(probe, arguments, seed=int(self.rng.integers(2**31)))
+            reply = self._connection.call(request)
+            if self._with_submission:
+                self._context.where = conform(reply.get("where", ""), str) or self._context.where
             if "fault" not in reply:
-                return conform(reply.get("value"), returns)
-            fault = Fault(**conform(reply["fault"], FAULT))
-        except Mismatch as mismatch:
-            raise self._blame(Failure(f"{what} gave {mismatch}")) from None
+                return accept(reply.get("value"))
+            fault: Fault = conform(reply["fault"], Fault)
+        except (Mismatch, shapes.Mismatch) as mismatch:
+            cause = "It returns nothing: a return is missing." if str(mismatch).startswith("None,") else ""
+            raise self._blame(Failure(f"{self.asked} gave {mismatch}", cause=cause)) from None
         except ChildLost as lost:
             self.close()
-            fault = Fault("limit", str(lost))
+            fault = Fault("limit", str(lost), where=lost.where)
+        if fault.kind == "missing" and fault.message in LIBRARIES and not _is_installed(fault.message):
+            raise SandboxError(f"it imports {fault.message}, which is allowed but missing: pip install {fault.message}")
         if fault.kind not in FAULT_KINDS:
             fault = Fault("exception", fault.message)
-        raise self._blame(Failure(f"{what}: {fault.message}", fault=fault))
+        message = f"{self.asked.rstrip(',')}: {fault.message}{f'. Here {fault.shapes}' if fault.shapes else ''}"
+        raise self._blame(Failure(message, cause=fault.cause, fault=fault))
 
     def _blame(self, failure: Failure) -> Exception:
         return failure if self._with_submission else RuntimeError(f"an oracle failed: {failure.message}")
@@ -83,7 +122,7 @@ class Student:
 
     @property
     def data(self) -> Path:
-        """The assignment's data folder. If it is hidden, the part's later failures show hints but no messages."""
+        """The assignment's data folder. If it is hidden, the part's later failures show causes but no messages."""
         self._context.saw_data = True
         return self._context.data.require()
 
@@ -91,11 +130,15 @@ class Student:
         """Put metrics in the report."""
         self._context.metrics |= {name: float(value) for name, value in metrics.items()}
 
+    def target(self, metric: str) -> Ramp:
+        """The ramp that holds on this data."""
+        own, override = self._context.targets[metric], self._context.data.targets().get(metric)
+        return Ramp(*override, own.log) if override else own
+
     def ramp(self, metric: str, value: float) -> float:
         """Record `metric`, and return the share of the points that it earns."""
         self.record(**{metric: value})
-        override = self._context.data.targets().get(metric)
-        ramp = Ramp(*override) if override else self._context.targets[metric]
+        ramp = self.target(metric)
         self._context.note = f"{metric} is {value:.4g}: no points at {ramp.zero:g}, full marks at {ramp.full:g}"
         return ramp.share(value)
 
@@ -105,3 +148,35 @@ class Student:
         if self._connection:
             self._connection.close()
             self._connection = None
+
+
+def once(function: Callable[[Student], Found]) -> Callable[[Student], Found]:
+    """Run it once for a part, with a seed of its own, and give every check its answer or its Failure.
+
+    This is how checks learn of a mistake to allow for, whichever of them are run.
+    """
+
+    @functools.wraps(function)
+    def cached(student: Student) -> Found:
+        context = student._context
+        if function not in context.found:
+            rng, student.rng = student.rng, context.rng(function.__name__)
+            try:
+                answer: Found | Failure = function(student)
+            except Failure as failure:
+                answer = failure
+            finally:
+                student.rng = rng
+            context.found[function] = answer, student.asked, context.last, context.where
+        answer, student.asked, context.last, context.where = context.found[function]
+        if isinstance(answer, Failure):
+            raise answer
+        return answer
+
+    return cached
+
+
+def _is_installed(library: str) -> bool:
+    from importlib.util import find_spec
+
+    return find_spec(library) is not None

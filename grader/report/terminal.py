@@ -84,6 +84,8 @@ def _explain(console: Console, check: CheckResult, verbosity: int) -> None:
         _say(console, Text.assemble(check.message, (f" ({check.where})" if check.where else "", "cyan")), 12)
     if check.hint:
         _say(console, Text(f"Likely cause: {check.hint}", "yellow"), 12)
+    elif check.advice:
+        _say(console, Text(f"Advice: {check.advice}"), 12)
     if verbosity > 1 and check.traceback:
         _say(console, Text(check.traceback.rstrip(), "dim"), 12)
 

@@ -1,5 +1,6 @@
 """The child process: it confines itself, and then runs probes until the judge hangs up."""
 
+import faulthandler
 import gc
 import importlib
 import os
@@ -10,9 +11,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
+import torch
+
+from ..probing.probe import PROBES
 from . import faults, kernel, protocol, submitted
-from .policy import Limits, Policy
+from .libraries import restrict_imports
+from .places import Finder, own_file
+from .policy import STACK_FILE, Limits, Policy
 from .rules import Rules
+from .weights import adjust_torch
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
@@ -30,17 +37,29 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     protocol.send(replies, {"protections": protections, "pid": os.getpid()})  # the last message that the judge believes
     while True:
         request = protocol.receive(requests)
-        try:
-            submitted.reset(request["seed"])
-            value = getattr(probes, request["probe"])(**request["arguments"])
-            reply = protocol.encode({"id": request["id"], "value": value})
-        except BaseException as error:
-            reply = protocol.encode({"id": request["id"], "fault": faults.describe(error, Path(policy.folder))})
+        reply = answer(request, Path(policy.folder), policy.debug, probes)
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
         replies.write(reply)
         replies.flush()
+
+
+def answer(request: dict[str, Any], folder: Path, debug: bool = False, legacy: Any = None) -> bytes:
+    """Run one probe. The reply has its value or its fault, and the student's function that it came from."""
+    probe, arguments = PROBES.get(request["probe"]), request["arguments"]
+    finder = Finder(folder, probe.functions(arguments) if probe else ["forward"])
+    try:
+        submitted.reset(request["seed"])
+        torch.set_grad_enabled(probe.grad if probe else True)
+        with finder:
+            value = probe.run(arguments) if probe else getattr(legacy, request["probe"])(**arguments)  # TEMPORARY
+        return protocol.encode({"id": request["id"], "value": value, "where": finder.where})
+    except BaseException as error:
+        fault = faults.describe(error, folder)
+        if debug and fault.kind in ("exception", "import") and not _Debugger.used:
+            _Debugger.post_mortem(error, folder, fault)
+        return protocol.encode({"id": request["id"], "fault": fault, "where": finder.where})
 
 
 def _confine(policy: Policy) -> list[str]:
@@ -50,19 +69,45 @@ def _confine(policy: Policy) -> list[str]:
     sys.path[:] = policy.import_path
     sys.argv[:] = ["grader"]
     if policy.debug:
-        sys.breakpointhook = _break
+        sys.breakpointhook = _Debugger.here
     os.chdir(policy.folder)
     rules = Rules(policy)
-    submitted.install(Path(policy.folder), rules)
+    submitted.install(Path(policy.folder), variant=Path(policy.folder, submitted.VARIANT).is_dir())
+    adjust_torch(rules.check_write)
+    restrict_imports()
+    stack = os.open(Path(policy.scratch, STACK_FILE), os.O_WRONLY | os.O_APPEND)
+    faulthandler.enable(stack, all_threads=False)  # the judge reads there which line was running at the end
+    if sys.platform != "win32":
+        faulthandler.register(signal.SIGUSR1, stack, all_threads=False)
     protections = kernel.confine(policy)
     rules.enforce()
     return protections
 
 
-def _break(*_: Any, **__: Any) -> None:
-    import pdb
+class _Debugger:
+    used = False  # one mistake raises in many checks
 
-    pdb.Pdb(nosigint=True, readrc=False).set_trace(sys._getframe(1))
+    @staticmethod
+    def here(*_: Any, **__: Any) -> None:
+        import pdb
+
+        pdb.Pdb(nosigint=True, readrc=False).set_trace(sys._getframe(1))
+
+    @staticmethod
+    def post_mortem(error: BaseException, folder: Path, fault: protocol.Fault) -> None:
+        """Open the debugger in the last of the student's frames."""
+        import pdb
+
+        last, trace = None, error.__traceback__
+        while trace:
+            last, trace = trace if own_file(trace.tb_frame.f_code.co_filename, folder) else last, trace.tb_next
+        if last:
+            _Debugger.used, last.tb_next = True, None
+            print(f"{fault.where}: {fault.message}\nThe debugger is open there. Type c to go on.", file=sys.stderr)
+            debugger = pdb.Pdb(nosigint=True, readrc=False)
+            debugger.reset()
+            with suppress(Exception):
+                debugger.interaction(None, error.__traceback__)
 
 
 def run(requests: IO[bytes], replies: IO[bytes]) -> None:

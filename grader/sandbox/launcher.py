@@ -38,9 +38,11 @@ ENVIRONMENT = dict.fromkeys(ONE_THREAD, "1") | {
     "PYTHONDONTWRITEBYTECODE": "1",
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",
+    "SEQLAB_CHILD": "1",
     "USER": "student",
     "USERNAME": "student",
-    "PATH": os.defpath,
+    # On Windows, conda's DLLs are found through PATH.
+    "PATH": os.pathsep.join([os.defpath, *[os.path.join(sys.prefix, "Library", "bin")] * (sys.platform == "win32")]),
 }
 
 

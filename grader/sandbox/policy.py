@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MB = 1 << 20
+STACK_FILE = ".stack"  # in the scratch folder
+SEQLAB = Path(__file__).resolve().parents[2] / "seqlab"  # a training script imports it
 SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/zoneinfo", "/sys/devices/system/cpu")
 SYSTEM_FILES: tuple[str, ...] = ("/etc/ld.so.cache", "/etc/localtime", "/proc/cpuinfo", "/proc/meminfo", "/dev/urandom")
-SYSTEM_FILES += ("/System/Library/CoreServices/SystemVersion.plist",)
+SYSTEM_FILES += ("/System/Library/CoreServices/SystemVersion.plist", str(SEQLAB))
 FONTS = ("/usr/share/fonts", "/usr/local/share/fonts")  # matplotlib looks through them when it is imported
 
 
@@ -65,7 +67,7 @@ def library_access(hidden_packages: Iterable[str], hidden: Iterable[Path]) -> tu
     """The readable and the listable paths: Python and the libraries, except what is hidden among them."""
     roots = _library_roots()
     inside = {path for path in map(Path.resolve, hidden) if any(root in path.parents for root in roots)}
-    return _library_access(frozenset({"homework", "grader", *hidden_packages}), frozenset(inside))
+    return _library_access(frozenset({"homework", "tuned", "grader", *hidden_packages}), frozenset(inside))
 
 
 @functools.cache

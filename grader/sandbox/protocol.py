@@ -9,7 +9,7 @@ import json
 import math
 import struct
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,20 @@ class Opaque:
     """Stands for an object that is not plain data. It equals nothing."""
 
     type_name: str
+
+
+FAULT_KINDS = ("exception", "unwritten", "unusable", "import", "no weights", "rule", "limit")
+
+
+class Fault(NamedTuple):
+    """Why a call gave no answer. All of it may come from the submission."""
+
+    kind: str
+    message: str
+    cause: str = ""  # the mistake, where the exception proves one
+    where: str = ""
+    shapes: str = ""  # of the tensors on that line
+    traceback: str = ""
 
 
 def encode(value: Any) -> bytes:

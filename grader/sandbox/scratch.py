@@ -27,7 +27,7 @@ class Scratch:
             except OSError:  # a folder that we can't look into could hold anything
                 count = limits.scratch_files + 1
         if size > limits.scratch or count > limits.scratch_files:
-            return f"it met the limit on temporary files ({limits.scratch // MB} MB, {limits.scratch_files} files)"
+            return f"it hit the limit on temporary files ({limits.scratch // MB} MB, {limits.scratch_files} files)"
         return None
 
     def remove(self) -> None:

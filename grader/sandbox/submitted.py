@@ -5,42 +5,34 @@ import importlib
 import importlib.util
 import os
 import random
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy.random  # here, once: NumPy would else load it in every child
 import torch
 
-from .rules import Rules
+from .signals import Runaway, Unusable
+
+__all__ = ["PACKAGE", "Runaway", "Unusable", "install", "lookup", "reset", "trained_model"]
 
 PACKAGE = "homework"
-
-
-class Unusable(Exception):
-    """Raised by a probe or by loading, with a whole explanation for the student."""
+VARIANT = "tuned"  # a package that is built on PACKAGE, and has only what it changes
 
 
 class _State:
     folder = Path()
     seed = 0
-    init_error: BaseException | None = None
+    variant = False
+    init_errors: dict[str, BaseException] = {}  # noqa: RUF012
 
 
-def install(folder: Path, rules: Rules) -> None:
-    """Make `homework` mean the submission and nothing else, and make torch's file calls follow the rules."""
-    _State.folder = folder
-    torch.load = _loading_on_cpu(torch.load)
-    torch.backends.mps.is_available = lambda: False  # type: ignore[assignment]  # the environment hides CUDA
-    save = torch.save
-
-    def checked_save(obj: Any, f: Any, *args: Any, **kwargs: Any) -> None:
-        if isinstance(f, str | os.PathLike):  # torch opens it in C++, where Python's hook can't see
-            rules.check_write(f)
-        save(obj, f, *args, **kwargs)
-
-    torch.save = checked_save
+def install(folder: Path, variant: bool = False) -> None:
+    """Make `homework` mean the package in `folder`, and nothing else."""
+    _State.folder, _State.variant = folder, variant
 
 
 def reset(seed: int | None = None) -> None:
@@ -57,32 +49,31 @@ def reset(seed: int | None = None) -> None:
         torch.set_num_threads(1)
 
 
+@functools.cache
 def lookup(name: str) -> Any:
-    """The submission's object with this dotted name, such as "models.TCN" or "names.load_model".
+    """The submission's object with this dotted name, such as "models.TCN" or "names.model.load_model".
 
-    Failing that, it is whatever the package itself exports under the last part of the name.
+    Failing that, it is what the assignment's package exports under the last part of the name, or what one of its
+    files defines. It is never another assignment's.
     """
-    module_name, _, attribute = f"{PACKAGE}.{name}".rpartition(".")
-    if module_name not in sys.modules:
-        with_gradients = torch.is_grad_enabled()
-        try:
-            if PACKAGE not in sys.modules:
-                _import_package()
-            importlib.import_module(module_name)
-        except ModuleNotFoundError as error:
-            if not f"{module_name}.".startswith(f"{error.name}."):
-                raise
-        except ImportError as error:  # `from . import x`, where __init__.py failed before it defined x
-            raise (_State.init_error or error) from None
-        finally:
-            reset()
-            torch.set_grad_enabled(with_gradients)  # a probe under no_grad would else keep every activation
-    for home in (module_name, PACKAGE):
-        if hasattr(sys.modules.get(home), attribute):
-            return getattr(sys.modules[home], attribute)
-    if _State.init_error and module_name == PACKAGE:
-        raise _State.init_error
-    raise Unusable(f"{module_name} has no {attribute}: keep the names and files of the handout")
+    *path, attribute = name.split(".")
+    with_gradients, tracer = torch.is_grad_enabled(), sys.gettrace()
+    sys.settrace(None)
+    try:
+        _import_package(PACKAGE)
+        for root in (VARIANT, PACKAGE) if _State.variant else (PACKAGE,):
+            for module in _homes(root, path, attribute):
+                value = getattr(module, attribute, module)
+                if not isinstance(value, ModuleType):
+                    return value
+    finally:
+        reset()
+        torch.set_grad_enabled(with_gradients)  # a probe under no_grad would else keep every activation
+        sys.settrace(tracer)
+    if error := _State.init_errors.get(".".join([PACKAGE, *path[:1]])):
+        raise error
+    message = f"{'.'.join([PACKAGE, *path])} has no {attribute}"
+    raise Unusable(message, f"{attribute} is missing or renamed. Keep the names and files of the handout.")
 
 
 @functools.cache
@@ -92,45 +83,60 @@ def trained_model(loader: str) -> Any:
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)  # whatever it leaves untrained is then the same in every child
         model = load_model()
+    if isinstance(model, torch.nn.DataParallel):
+        model = model.module
     if isinstance(model, torch.nn.Module):
         model.eval()
     return model
 
 
-def _import_package() -> None:
-    folder = _State.folder / PACKAGE
+def _homes(root: str, path: list[str], attribute: str) -> Iterator[ModuleType]:
+    """The modules that may hold `attribute`, the likeliest first. Each is imported only when it is reached."""
+    nested = bool(path) and (_State.folder / PACKAGE / path[0]).is_dir()
+    package, own = (f"{root}.{path[0]}", path[1:]) if nested else (root, path)
+    folder = _State.folder.joinpath(*package.split("."))
+    if not folder.is_dir():
+        return
+    module = _import_package(package)
+    if root == VARIANT and package in _State.init_errors:
+        raise _State.init_errors[package]
+    if own and (folder / f"{own[0]}.py").is_file():
+        yield _import_file(package, ".".join(own))
+    home = getattr(getattr(module, attribute, None), "__module__", None) or ""
+    if nested or home.count(".") < 2:  # the top package may export names of other assignments too
+        yield module
+    defines = re.compile(rf"^(def |class )?{re.escape(attribute)} ?[(:=]".encode(), re.M)
+    for file in sorted(folder.glob("[!_]*.py")) if root == PACKAGE else ():
+        if file.stem.isidentifier() and defines.search(file.read_bytes()):
+            yield _import_file(package, file.stem)
+
+
+def _import_file(package: str, name: str) -> ModuleType:
+    try:
+        return importlib.import_module(f"{package}.{name}")
+    except ImportError as error:  # perhaps `from . import x`, where __init__.py failed before it defined x
+        raise (_State.init_errors.get(package, error) if error.name == package else error) from None
+
+
+def _import_package(name: str) -> ModuleType:
+    if name in sys.modules:
+        return sys.modules[name]
+    parent, _, own = name.rpartition(".")
+    above = _import_package(parent) if parent else None
+    if name in sys.modules:  # its parent has imported it
+        return sys.modules[name]
+    folder = _State.folder.joinpath(*name.split("."))
     spec = importlib.util.spec_from_file_location(
-        PACKAGE, folder / "__init__.py", submodule_search_locations=[str(folder)]
+        name, folder / "__init__.py", submodule_search_locations=[str(folder)]
     )
     assert spec and spec.loader
-    package = sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+    if above:
+        setattr(above, own, package)
     if (folder / "__init__.py").exists():
         try:
             spec.loader.exec_module(package)
         except (Exception, SystemExit) as error:
             # An __init__.py that imports every file fails if any does. The sound ones can still be graded.
-            _State.init_error = error
-
-
-def _loading_on_cpu(load: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(load)
-    def load_on_cpu(f: Any, map_location: Any = None, *args: Any, **kwargs: Any) -> Any:
-        try:
-            return load(f, "cpu", *args, **kwargs)
-        except (OSError, MemoryError):
-            raise
-        except Exception as error:
-            if not isinstance(f, str | os.PathLike):
-                raise
-            raise Unusable(f"{Path(f).name} {_why_unloadable(Path(f), error)}") from None
-
-    return load_on_cpu
-
-
-def _why_unloadable(path: Path, error: Exception) -> str:
-    with path.open("rb") as file:
-        if file.read(30).startswith(b"version https://git-lfs"):
-            return "is a Git LFS pointer, not the weights: run `git lfs pull`, then bundle again"
-    if "Unsupported global" in str(error):
-        return "holds a pickled whole model or another object, not plain weights: save model.state_dict() instead"
-    return "is damaged or cut off: save the weights again"
+            _State.init_errors[name] = error
+    return package

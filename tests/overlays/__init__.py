@@ -18,12 +18,13 @@ class Overlay:
     name: str
     edits: tuple
     part: str = ""  # the one that must lose points; none for a right solution
-    says: str = ""  # what that part's messages or hints must hold, in any letter case
+    says: tuple = ()  # for each mistake, what that part's feedback must hold, in any letter case
+    fair: tuple = ()  # the least and the most points that a TA would give that part
     also: tuple = ()  # the parts that depend on it, which may lose points too
 
 
-def wrong(name, part, says, *edits, also=()):
-    return Overlay(name, edits, part, says, tuple(also))
+def wrong(name, part, says, *edits, fair=(), also=()):
+    return Overlay(name, edits, part, (says,) if isinstance(says, str) else says, fair, tuple(also))
 
 
 def right(name, *edits):
