@@ -26,9 +26,7 @@ class CheckResult:
     hint: str = ""  # the cause, stated on evidence only
     where: str = ""  # the student's own file and line
     traceback: str = ""
-    cause: str = (
-        ""  # why a call gave no answer: exception, unwritten, unusable, import, no weights, rule, limit or time
-    )
+    cause: str = ""  # why a call gave no answer: one of protocol.FAULT_KINDS, or time
     advice: str = ""  # what may help, where the cause is not known
     problem: str = ""  # the same for all checks of an assignment that lose points to one mistake
     suspect: str = ""  # with --explain: a line where a small edit makes the part pass
