@@ -4,7 +4,7 @@ import argparse
 import random
 from pathlib import Path
 
-from homework.names.data import read_classes
+from seqlab.data.names import read_lists
 
 from .measure import python, typed
 
@@ -13,7 +13,7 @@ PIPED, TYPED = 100_000, 300
 
 def different_names(folder: Path, count: int) -> list[str]:
     """The start of one real name with the end of another, so that no answer can be used twice."""
-    real, pick = [name for names in read_classes([folder]).values() for name in names], random.Random(0)
+    real, pick = [name for names in read_lists(folder).values() for name in names], random.Random(0)
     made: dict[str, None] = {}
     while len(made) < count:
         start, end = pick.choices(real, k=2)

@@ -20,7 +20,7 @@ def unicode_to_ascii(name: str) -> str:
     (see unicodedata.normalize) writes an accented letter as the plain letter and then its accent.
     """
     # BEGIN SOLUTION
-    return "".join([character for character in unicodedata.normalize("NFD", name) if character in INDEX])
+    return "".join(character for character in unicodedata.normalize("NFD", name) if character in vocabulary)
     # END SOLUTION
 
 
@@ -28,14 +28,14 @@ def str_to_tensor(names: Sequence[str], input_length: int | None = None) -> Tens
     """One or more names as one-hot floats (length, len(names), len(vocabulary)).
 
     Each name is followed by END, and then by rows of zeros. The length is that of the longest name
-    with its END, or else `input_length` if that is given: what doesn't fit is cut off.
+    with its END, or else `input_length` if that is given: what doesn't fit is cut off, the END first.
     You may assume that the names have been through unicode_to_ascii. A name may be empty.
     """
     # BEGIN SOLUTION
-    rows = [[INDEX[character] for character in unicode_to_ascii(name) + END] for name in names]
-    length = input_length or max(map(len, rows))
-    padding = len(vocabulary)
-    indices = np.array([row[:length] + [padding] * (length - len(row)) for row in rows])  # (batch, length)
-    one_hot = torch.eye(len(vocabulary) + 1, len(vocabulary))  # the extra row, for padding, is all zeros
-    return torch.embedding(one_hot, torch.from_numpy(indices.T).long())
+    length = input_length or max(len(name) for name in names) + 1
+    x = np.zeros((length, len(names), len(vocabulary)), dtype=np.float32)  # NumPy sets single items faster than torch
+    for b, name in enumerate(names):
+        for i, character in enumerate((name + END)[:length]):
+            x[i, b, INDEX[character]] = 1
+    return torch.from_numpy(x)
     # END SOLUTION

@@ -12,9 +12,11 @@ def top_predictions(model: NameClassifier, names: Sequence[str], k: int = 3) -> 
     A model with fewer than `k` classes gives them all.
     """
     # BEGIN SOLUTION
-    probabilities, indices = model.predict(names).exp().topk(min(k, len(model.classes)), dim=1)
-    return [
-        [(model.classes[index], probability) for index, probability in zip(row, values, strict=True)]
-        for row, values in zip(indices.tolist(), probabilities.tolist(), strict=True)
-    ]
+    probabilities = model.predict(names).exp()  # (names, classes)
+    best, indices = probabilities.topk(min(k, len(model.classes)), dim=1)  # both (names, k), the largest first
+    guesses = []
+    for row, columns in zip(best.tolist(), indices.tolist(), strict=True):
+        labels = [model.classes[column] for column in columns]
+        guesses.append(list(zip(labels, row, strict=True)))
+    return guesses
     # END SOLUTION

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import UserError
+from .. import load_weights
 from .encoding import str_to_tensor, unicode_to_ascii, vocabulary
 
 WEIGHTS = Path(__file__).with_name("weights.th")
@@ -50,9 +49,11 @@ class NameClassifier(nn.Module):
         self.layers: nn.Module
         if model == "cnn":
             self.layers = nn.Sequential()
-            for channels in [len(vocabulary)] + [hidden_layer_size] * (num_layers - 1):
-                self.layers.extend([nn.Conv1d(channels, hidden_layer_size, kernel_size=3, padding=1), nn.ReLU()])
-            features = hidden_layer_size * self.config["input_length"]
+            for depth in range(num_layers):
+                channels = hidden_layer_size if depth > 0 else len(vocabulary)
+                self.layers.append(nn.Conv1d(channels, hidden_layer_size, kernel_size=3, padding=1))
+                self.layers.append(nn.ReLU())
+            features = hidden_layer_size * self.config["input_length"]  # every channel at every position
         else:
             recurrent = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}[model]
             self.layers = recurrent(len(vocabulary), hidden_layer_size, num_layers)
@@ -65,28 +66,27 @@ class NameClassifier(nn.Module):
 
         A name's scores depend on all of that name, and not on the others in the batch, however long
         they are. So read a recurrent layer where the name ends, before it has run over the padding.
+        A name that was cut off has no END, and ends at position L - 1.
         """
         # BEGIN SOLUTION
         if self.config["model"] == "cnn":
-            return self.output(self.layers(x.permute(1, 2, 0)).flatten(1))  # Conv1d takes (B, V, L)
-        states, _ = self.layers(x)  # (L, B, hidden)
-        last = x.sum((0, 2)).long() - 1  # (B,): each character adds 1 to the sum, and padding adds 0
-        return self.output(states[last, torch.arange(len(last))])
+            channels = self.layers(x.permute(1, 2, 0))  # (B, V, L) to (B, hidden, L)
+            return self.output(channels.flatten(1))
+        states, _ = self.layers(x)  # (L, B, hidden): the last layer's state after each position
+        lengths = x.sum(dim=(0, 2)).long()  # (B,): a character adds 1 to the sum, and padding adds 0
+        batch = torch.arange(len(lengths), device=x.device)
+        return self.output(states[lengths - 1, batch])  # for name b, the state at position lengths[b] - 1
         # END SOLUTION
 
     def predict(self, names: Sequence[str]) -> Tensor:
         """Log-probabilities (len(names), len(self.classes)) for one or more names, as people write them.
 
         A name may have accents, or no Latin letters at all. Names are cut or padded to self.input_length.
+        The model may be on any device, and the result is on the same one.
         """
         # BEGIN SOLUTION
-        lengths = torch.tensor([len(name) for name in names])
-        order = lengths.argsort()  # names of one length waste no work on padding
-        logits = []
-        for batch in order.split(64):  # few enough to stay in the processor's cache
-            x = str_to_tensor([unicode_to_ascii(names[index]) for index in batch.tolist()], self.input_length)
-            logits.append(self(x.to(self.output.weight)))
-        return torch.cat(logits)[order.argsort()].log_softmax(1)
+        x = str_to_tensor([unicode_to_ascii(name) for name in names], self.input_length)
+        return self(x.to(self.output.weight.device)).log_softmax(dim=1)
         # END SOLUTION
 
 
@@ -95,7 +95,7 @@ def load_model(path: Path = WEIGHTS) -> NameClassifier:
 
     def rebuild(trained_on: str = vocabulary, **config: Any) -> NameClassifier:
         if trained_on != vocabulary:
-            raise UserError(f"the weights in {path} were made for another vocabulary: train the model again")
+            raise ValueError(f"the weights in {path} were made for another vocabulary: train the model again")
         return NameClassifier(**config)
 
-    return checkpoint.load(path, rebuild)
+    return load_weights(path, rebuild)

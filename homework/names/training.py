@@ -1,5 +1,6 @@
 """One step of training: draw a batch, then learn from it."""
 
+import math
 import random
 from collections.abc import Sequence
 
@@ -17,8 +18,9 @@ def sample_batch(names_by_class: Sequence[Sequence[str]], batch_size: int) -> tu
     then counts as much as one of 9,000. Every call gives a new batch.
     """
     # BEGIN SOLUTION
-    labels = random.choices(range(len(names_by_class)), k=batch_size)
-    return [random.choice(names_by_class[label]) for label in labels], labels
+    labels = [random.randrange(len(names_by_class)) for _ in range(batch_size)]
+    names = [random.choice(names_by_class[label]) for label in labels]
+    return names, labels
     # END SOLUTION
 
 
@@ -29,17 +31,16 @@ def train_step(
 
     With `gradient_clipping`, a gradient whose L2 norm over all parameters is above MAX_GRAD_NORM is
     scaled down to that norm. Returns three numbers from before the step: the loss, the share of the batch
-    that was classified rightly (0 to 1), and the norm of the gradient before any clipping.
+    that was classified correctly (0 to 1), and the norm of the gradient before any clipping.
     """
     # BEGIN SOLUTION
     logits = model(inputs)  # (B, classes)
     loss = F.cross_entropy(logits, labels)
     optimizer.zero_grad()
     loss.backward()
-    grad_norm = nn.utils.get_total_norm([weight.grad for weight in model.parameters() if weight.grad is not None])
-    if gradient_clipping:
-        nn.utils.clip_grads_with_norm_(model.parameters(), MAX_GRAD_NORM, grad_norm)
+    limit = MAX_GRAD_NORM if gradient_clipping else math.inf  # with no limit, the next line only measures
+    grad_norm = nn.utils.clip_grad_norm_(model.parameters(), limit)
     optimizer.step()
-    accuracy = (logits.argmax(1) == labels).float().mean()
+    accuracy = (logits.argmax(dim=1) == labels).float().mean()
     return loss.item(), accuracy.item(), grad_norm.item()
     # END SOLUTION

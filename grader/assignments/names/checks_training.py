@@ -3,16 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from seqlab.data.names import Lists, read_lists
+
 from ...checking import Array, Failure, Fault, Student, expect
-from .data import mistype, read_lists
+from .data import mistype
 from .rubric import training
 
 BATCH = 256
 MAX_NAMES = 100_000  # of longer lists, a sample of this many is scored
 TYPOS = 4000
 ERASED = 1000  # names that a model without weights is asked about
-
-Lists = dict[str, list[str]]
 
 
 def columns_of(student: Student, lists: Lists) -> tuple[list[int], int]:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from seqlab.data import read_text
+from seqlab.data.names import class_files, read_lists
 
 from ...datasets import package_file
 from ...staff.assignment_setup import AssignmentSetup, Download, Split
 from .builtin import PACKAGE
-from .data import lists_in, read_lists
 
 
 def split(folder: Path, secret: bytes) -> Split:
@@ -25,7 +25,7 @@ def credits() -> str:
 
 
 setup = AssignmentSetup(
-    files=lambda folder: {path.name: path for path in lists_in(folder)},
+    files=lambda folder: {path.name: path for path in class_files(folder)},
     split=split,
     baseline=lambda folder: {"accuracy": 1 / len(read_lists(folder))},  # one answer for every name
     code={

@@ -7,8 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import UserError
+from .. import load_weights
 from .encoding import str_to_tensor, unicode_to_ascii, vocabulary
 
 WEIGHTS = Path(__file__).with_name("weights.th")
@@ -85,7 +84,7 @@ def load_model(path: Path = WEIGHTS) -> NameClassifier:
 
     def rebuild(trained_on: str = vocabulary, **config: Any) -> NameClassifier:
         if trained_on != vocabulary:
-            raise UserError(f"the weights in {path} were made for another vocabulary: train the model again")
+            raise ValueError(f"the weights in {path} were made for another vocabulary: train the model again")
         return NameClassifier(**config)
 
-    return checkpoint.load(path, rebuild)
+    return load_weights(path, rebuild)

@@ -1,0 +1,61 @@
+"""How well a model knows the lists, and which classes it takes for which. There is nothing to write here."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from .model import NameClassifier
+
+NAMES_AT_ONCE = 256
+MAX_LABELS = 60  # more would overlap in a picture
+
+
+def chunks(names: Sequence[str]) -> Iterator[list[str]]:
+    """The names in batches, the shortest first, so that little work is spent on padding."""
+    by_length = sorted(names, key=len)
+    for start in range(0, len(names), NAMES_AT_ONCE):
+        yield by_length[start : start + NAMES_AT_ONCE]
+
+
+@torch.no_grad()
+def confusion(model: NameClassifier, lists: dict[str, list[str]]) -> tuple[Tensor, Tensor]:
+    """Two matrices (classes, classes) for the classes of `lists`. The model may know more classes than those.
+
+    At [i, j] is the share of class i's names for which j is the best guess, and for which it is among the best three.
+    """
+    columns = [model.classes.index(label) for label in lists]
+    first, top3 = torch.zeros(2, len(lists), len(lists))
+    for i, names in enumerate(lists.values()):
+        scores = torch.cat([model.predict(chunk) for chunk in chunks(names)]).cpu()[:, columns]
+        guesses = scores.topk(min(3, len(lists))).indices  # (names, 3)
+        first[i] = guesses[:, 0].bincount(minlength=len(lists)) / len(names)
+        top3[i] = guesses.flatten().bincount(minlength=len(lists)) / len(names)
+    return first, top3
+
+
+def metrics(first: Tensor, top3: Tensor) -> dict[str, float]:
+    """The scores in `confusion`'s matrices. Every class counts the same."""
+    return {"accuracy": first.diagonal().mean().item(), "top3": top3.diagonal().mean().item()}
+
+
+def draw_confusion(shares: Tensor, classes: Sequence[str], path: Path) -> None:
+    """Draw `shares` (classes, classes), where row i says how the names of class i were classified."""
+    from matplotlib.colors import PowerNorm  # slow to import, and needed only at the end
+    from matplotlib.figure import Figure
+
+    side = 3 + 0.25 * min(len(classes), MAX_LABELS)
+    figure = Figure(figsize=(side + 1, side), layout="constrained")
+    axes = figure.add_subplot(xlabel="predicted class", ylabel="true class")
+    axes.set_title(f"Percent of each class's names (accuracy {shares.diagonal().mean():.4f})")
+    image = axes.imshow(100 * shares.numpy(), cmap="Blues", norm=PowerNorm(0.5, 0, 100))  # small errors stay visible
+    figure.colorbar(image, shrink=0.8)
+    if len(classes) <= MAX_LABELS:
+        axes.set_xticks(range(len(classes)), classes, rotation=90, parse_math=False)
+        axes.set_yticks(range(len(classes)), classes, parse_math=False)
+        for row, column in (shares >= 0.02).nonzero().tolist():
+            share = float(shares[row, column])
+            colour = "white" if share > 0.4 else "black"
+            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=7, c=colour, in_layout=False)
+    figure.savefig(path, dpi=90)
