@@ -18,7 +18,6 @@ from .inference import top_predictions
 from .model import WEIGHTS, NameClassifier, load_model
 from .training import sample_batch, train_step
 
-ARCHITECTURE = ("model", "hidden_layer_size", "num_layers", "input_length")  # the flags that NameClassifier takes
 Batches = Iterator[tuple[Tensor, Tensor]]
 
 
@@ -83,14 +82,10 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
 
 def starting_model(settings: Settings, lists: Lists) -> NameClassifier:
     """A new model, or the one that --warm_start or --restore names."""
-    architecture = {name: getattr(settings, name) for name in ARCHITECTURE}
-    if not settings.start:
-        return NameClassifier(list(lists), **architecture)
-    model = made_for(lists, seqlab.load(load_model, settings))
-    for name, given in architecture.items():
-        if given not in (getattr(Settings, name), model.config[name]):
-            raise seqlab.UserError(f"--{name} {given} can't change a saved model, which has {model.config[name]}")
-    return model
+    if settings.start:
+        return made_for(lists, seqlab.load(load_model, settings))
+    size = settings.hidden_layer_size, settings.num_layers, settings.input_length
+    return NameClassifier(list(lists), settings.model, *size)
 
 
 def made_for(lists: Lists, model: NameClassifier) -> NameClassifier:

@@ -2,14 +2,16 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from homework.common.cli import main, parse_arguments
-from homework.names import NameClassifier, load_model, task
-from homework.names.task import NamesTask
+from homework.names import NameClassifier, load_model
+from homework.names.__main__ import command
+from homework.names.evaluation import confusion, metrics
 
 LISTS = {"Czech": "Novák Dvořák Černý", "Japanese": "Sato Ito Suzuki Tanaka", "Korean": "Kim Park"}
 
@@ -21,24 +23,18 @@ def write_lists(folder, lists):
 
 
 @pytest.fixture
-def names(tmp_path, monkeypatch, capsys, in_the_checkout):
+def names(tmp_path, monkeypatch, run_command, in_the_checkout):
     """Run the command in an empty folder, with graded weights of its own. Returns what it printed."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(NamesTask, "weights", tmp_path / "weights.th")
-    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
     write_lists(tmp_path / "lists", LISTS)
 
     def run(line, data="lists", draw=False, status=0):
         with monkeypatch.context() as patch:
             if not draw:
-                patch.setattr(task, "draw_confusion", lambda *_: None)
-            try:
-                ended = main(NamesTask, ["--data", data, "--device=cpu", "--batch_size=16", *line.split()]) or 0
-            except SystemExit as stop:
-                ended = stop.code
-        printed = capsys.readouterr()
-        assert ended == status, printed
-        return printed.err if status else printed.out
+                patch.setattr("homework.names.__main__.draw_confusion", lambda *_: None)
+            ended, out, err = run_command(command, "--data", data, "--batch_size=16", *line.split())
+        assert ended == status, out + err
+        return err if status else out
 
     return run
 
@@ -59,7 +55,22 @@ def result(tmp_path, run):
 )
 def test_each_model_learns_the_lists(names, flags):
     names(f"{flags} --hidden_layer_size=16 --samples=80")
-    assert names("--evaluate").endswith("accuracy 1.0000  top3 1.0000\n")
+    assert names("--evaluate --best" if flags == "--best" else "--evaluate").endswith("accuracy 1.0000  top3 1.0000\n")
+
+
+@pytest.mark.parametrize("model", ["rnn", "gru", "lstm", "cnn"])
+def test_each_model_trains_in_bfloat16(names, model):
+    assert "After 2 steps" in names(f"--model={model} --precision=bfloat16 --hidden_layer_size=8 --samples=2")
+
+
+@pytest.mark.parametrize("best", [False, True])
+def test_a_run_of_the_first_release_goes_on(names, tmp_path, best):
+    shutil.copytree(Path(__file__).with_name("runs") / ("best" if best else "plain"), tmp_path / "log/names/old")
+    assert "After 6 steps" in names("--restore --samples=6")
+    assert result(tmp_path, "old")["flags"]["optimizer"] == ("muon" if best else "sgd")
+    assert (tmp_path / ("tuned.th" if best else "weights.th")).exists()
+    assert "accuracy" in names("--evaluate --warm_start=log/names/old")
+    assert "After 1 steps" in names("--samples=1 --warm_start=log/names/old")
 
 
 def test_a_run_leaves_curves_a_confusion_matrix_and_printed_lines(names, tmp_path):
@@ -91,11 +102,11 @@ def test_weights_for_other_classes_or_another_vocabulary_get_one_line(names, tmp
     assert re.fullmatch(r"error: .* another vocabulary: .*\n", names("--evaluate", status=2))
 
 
-def test_every_class_counts_the_same_and_unused_ones_are_left_out(names):
+def test_every_class_counts_the_same_and_unused_ones_are_left_out():
     model = NameClassifier(["Welsh", "Korean", "Japanese", "Czech"])
     model.predict = lambda batch: torch.tensor([[9, 3.0 * (name[0] in "KS"), 2, 1] for name in batch])
-    metrics = NamesTask(parse_arguments(NamesTask, ["--data=lists", "--device=cpu"])).evaluate(model)
-    assert metrics == pytest.approx({"accuracy": (0 + 2 / 4 + 1 / 2) / 3, "top3": 1})
+    lists = {label: names.split() for label, names in LISTS.items()}
+    assert metrics(*confusion(model, lists)) == pytest.approx({"accuracy": (0 + 2 / 4 + 1 / 2) / 3, "top3": 1})
 
 
 def test_infer_answers_every_line(python):

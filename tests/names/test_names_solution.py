@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from grader.assignments.names.grids import as_grid
 from homework.names import NameClassifier, load_model, str_to_tensor, top_predictions, unicode_to_ascii, vocabulary
-from homework.names.mining import hard_batches
 from homework.names.model import MODELS, WEIGHTS
+from tuned import names as tuned
+from tuned.names.mining import hard_batches
 
 plain_names = st.lists(st.text(vocabulary[:-1], max_size=25), min_size=1, max_size=5)
 
@@ -49,7 +50,8 @@ def test_mining_favours_mistakes_and_keeps_each_name_s_labels_in_proportion():
     assert labels["Li"].count(2) / len(labels["Li"]) == pytest.approx(0.75, abs=0.05)
 
 
-def test_the_shipped_weights_are_small_and_know_some_names():
-    assert WEIGHTS.stat().st_size < 1_000_000
-    guesses = top_predictions(load_model(), ["Yamamoto", "Kowalski", "Virtanen", "Nguyễn"], k=1)
+@pytest.mark.parametrize(("path", "load"), [(WEIGHTS, load_model), (tuned.WEIGHTS, tuned.load_model)])
+def test_the_shipped_weights_are_small_and_know_some_names(path, load):
+    assert path.stat().st_size < 1_000_000
+    guesses = top_predictions(load(), ["Yamamoto", "Kowalski", "Virtanen", "Nguyễn"], k=1)
     assert [best for ((best, _),) in guesses] == ["Japanese", "Polish", "Finnish", "Vietnamese"]
