@@ -37,9 +37,7 @@ def read_lists(*folders: Path) -> Lists:
             if table.stem not in (path.stem for path in files):
                 raise DataError(f"{table} would be left out: save it as {table.stem}.txt, a name a line, or move it")
         if not 2 <= len(files) <= MAX_CLASSES:
-            raise DataError(
-                f"{folder} must hold from 2 to {MAX_CLASSES} lists such as Irish.txt, and holds {len(files)}"
-            )
+            raise DataError(f"{folder} must hold 2 to {MAX_CLASSES} lists such as Irish.txt, and holds {len(files)}")
         for path in files:
             lists.setdefault(unicodedata.normalize("NFC", path.stem), []).extend(read_names(path))
     return dict(sorted(lists.items()))

@@ -3,8 +3,8 @@ import json
 import torch
 
 from grader import assignments
-from grader.assignments.names.data import read_lists
 from grader.datasets.folders import BUILT_IN, locate
+from seqlab.data.names import read_lists
 from tests.overlays import append, delete, replace, right, wrong
 
 
