@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..common import checkpoint
+from .. import load_weights
 from .char_rnn import CharRNN
 from .decoder import Decoder, all_characters, char_tensor
 from .gru import GRU
@@ -13,17 +13,6 @@ __all__ = ["GRU", "CharRNN", "Decoder", "all_characters", "char_tensor", "load_m
 WEIGHTS = Path(__file__).with_name("weights.th")
 
 
-def build_decoder(**config: Any) -> Decoder:
-    """An untrained decoder of the kind that `config` describes."""
-    # BEGIN STAFF
-    if config.pop("copying", False):
-        from .copying import CopyingDecoder
-
-        return CopyingDecoder(**config)
-    # END STAFF
-    return Decoder(**config)
-
-
-def load_model() -> Decoder:
-    """The graded weights, on the CPU and in eval mode."""
-    return checkpoint.load(WEIGHTS, build_decoder)
+def load_model(path: Path = WEIGHTS, **changes: Any) -> Decoder:
+    """The saved decoder, on the CPU and in eval mode. `changes` replace its arguments, as gru="torch" does."""
+    return load_weights(path, lambda **config: Decoder(**config | changes))

@@ -31,8 +31,8 @@ class CharRNN:
         # BEGIN SOLUTION
         assert self.decoder_optimizer is not None, "training needs an optimizer"
         hidden = self.decoder.init_hidden(1 if inp.ndim == 1 else inp.shape[1])
-        output, _ = self.decoder(inp, hidden)  # the whole chunk in one call: only the GRU needs a loop
-        loss = self.criterion(output, target.flatten())
+        logits, _ = self.decoder(inp, hidden)  # (L * B, V): the whole chunk in one call
+        loss = self.criterion(logits, target.flatten())
         self.decoder_optimizer.zero_grad()
         loss.backward()
         self.decoder_optimizer.step()
@@ -44,20 +44,16 @@ class CharRNN:
 
         From a fresh hidden state, the decoder reads the prime, which is not empty, and then each
         character as it is drawn. A draw follows softmax(logits / temperature), with temperature > 0.
+        Indices go to the decoder on `self.device`.
         """
         # BEGIN SOLUTION
-        if not prime_str:
-            raise ValueError("prime_str needs at least one character")
-        if not temperature > 0:
-            raise ValueError(f"the temperature must be above 0, not {temperature}")
-        vocab, drawn = self.decoder.vocab, []
-        inp, hidden = char_tensor(prime_str, vocab), self.decoder.init_hidden()
+        vocab, text = self.decoder.vocab, prime_str
+        inp, hidden = char_tensor(prime_str, vocab).to(self.device), self.decoder.init_hidden()
         with torch.no_grad():
             for _ in range(predict_len):
-                output, hidden = self.decoder(inp.to(self.device), hidden)
-                logits = output[-1].cpu().double()
-                # With the highest logit at 0, no temperature is small enough to overflow.
-                inp = torch.multinomial(((logits - logits.max()) / temperature).exp(), 1)
-                drawn.append(vocab[int(inp)])
-        return prime_str + "".join(drawn)
+                logits, hidden = self.decoder(inp, hidden)  # first the whole prime, then one character at a time
+                probs = torch.softmax(logits[-1] / temperature, dim=0)  # (V,)
+                inp = torch.multinomial(probs, 1)
+                text += vocab[int(inp)]
+        return text
         # END SOLUTION

@@ -8,18 +8,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-# BEGIN STAFF
-from .fused import FusedGRU
-
-# END STAFF
 from .gru import GRU
 
 all_characters = string.printable
 
 GRUS: dict[str, type[nn.Module]] = {"own": GRU, "torch": nn.GRU}  # the choices of --gru
-# BEGIN STAFF
-GRUS["fused"] = FusedGRU
-# END STAFF
 
 
 def char_tensor(string: str, vocab: str = all_characters) -> Tensor:
@@ -28,10 +21,9 @@ def char_tensor(string: str, vocab: str = all_characters) -> Tensor:
     Raises ValueError for a character that is not in `vocab`.
     """
     # BEGIN SOLUTION
-    indices = [vocab.find(character) for character in string]
-    if -1 in indices:
-        raise ValueError(f"{string[indices.index(-1)]!r} is not in the vocabulary")
-    return torch.tensor(indices, dtype=torch.long)
+    if unknown := set(string) - set(vocab):
+        raise ValueError(f"{min(unknown)!r} is not in the vocabulary")
+    return torch.tensor([vocab.index(character) for character in string], dtype=torch.long)
     # END SOLUTION
 
 
@@ -60,7 +52,7 @@ class Decoder(nn.Module):
     def init_hidden(self, batch_size: int = 1) -> Any:
         """The state before any text: zeros (n_layers, batch_size, hidden_size), on the model's device."""
         # BEGIN SOLUTION
-        return self.first.new_zeros(self.n_layers, batch_size, self.hidden_size)
+        return torch.zeros(self.n_layers, batch_size, self.hidden_size, device=self.first.device)
         # END SOLUTION
 
     def forward(self, inp: Tensor, hidden: Any) -> tuple[Tensor, Any]:
@@ -71,9 +63,11 @@ class Decoder(nn.Module):
         order of inp.flatten(), and the new state.
         """
         # BEGIN SOLUTION
-        embedded = self.embedding(inp.reshape(-1, hidden.shape[1]))  # (L, B, hidden_size)
-        states, hidden = self.gru(embedded, hidden)
-        return self.output(states).flatten(0, 1), hidden
+        batch_size = hidden.shape[1]
+        embedded = self.embedding(inp.reshape(-1, batch_size))  # (L, B, hidden_size)
+        states, hidden = self.gru(embedded, hidden)  # (L, B, hidden_size)
+        logits = self.output(states)  # (L, B, V)
+        return logits.flatten(0, 1), hidden
         # END SOLUTION
 
     def predict_all(self, text: str) -> Tensor:

@@ -5,16 +5,43 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 
-class GRU(nn.Module):
-    """Layers of gated recurrent units. Each layer turns an input x and its state h into its next state:
+def gru_layer(
+    inputs: Tensor,
+    h: Tensor,
+    weight_ih: Tensor,
+    weight_hh: Tensor,
+    bias_ih: Tensor | None = None,
+    bias_hh: Tensor | None = None,
+) -> Tensor:
+    """One layer in one direction: the states (L, B, H) after each of `inputs` (L, B, width), from `h` (B, H).
+
+    The parameters are stacked as GRU.__init__ says. Each input x turns the state h into the next state:
 
         r  = sigmoid(W_ir x + b_ir + W_hr h + b_hr)        the reset gate
         z  = sigmoid(W_iz x + b_iz + W_hz h + b_hz)        the update gate
         n  = tanh(W_in x + b_in + r * (W_hn h + b_hn))     the new content
         h' = (1 - z) * n + z * h
 
-    Write it from these equations: nn.GRU, nn.GRUCell and torch's other recurrent kernels are not allowed.
+    Only GRU calls this function, so you may change its arguments or do without it.
     """
+    # BEGIN SOLUTION
+    W_ir, W_iz, W_in = weight_ih.chunk(3)  # (H, width) each
+    W_hr, W_hz, W_hn = weight_hh.chunk(3)  # (H, H) each
+    b_ir, b_iz, b_in = (None, None, None) if bias_ih is None else bias_ih.chunk(3)
+    b_hr, b_hz, b_hn = (None, None, None) if bias_hh is None else bias_hh.chunk(3)
+    states = []
+    for x in inputs:  # F.linear(x, W, b) is W x + b, for each of the B rows of x
+        r = torch.sigmoid(F.linear(x, W_ir, b_ir) + F.linear(h, W_hr, b_hr))
+        z = torch.sigmoid(F.linear(x, W_iz, b_iz) + F.linear(h, W_hz, b_hz))
+        n = torch.tanh(F.linear(x, W_in, b_in) + r * F.linear(h, W_hn, b_hn))
+        h = (1 - z) * n + z * h
+        states.append(h)
+    return torch.stack(states)
+    # END SOLUTION
+
+
+class GRU(nn.Module):
+    """Layers of gated recurrent units. nn.GRU, nn.GRUCell and torch's other recurrent kernels are not allowed."""
 
     def __init__(
         self,
@@ -43,20 +70,16 @@ class GRU(nn.Module):
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.bias, self.batch_first, self.dropout, self.bidirectional = bias, batch_first, dropout, bidirectional
         # BEGIN SOLUTION
-        if min(input_size, hidden_size, num_layers) < 1:
-            raise ValueError(f"{input_size=}, {hidden_size=} and {num_layers=} must be 1 or more")
-        if not 0 <= dropout <= 1:
-            raise ValueError(f"{dropout=} must be from 0 to 1")
-        self.directions = ("", "_reverse") if bidirectional else ("",)
-        bound = hidden_size**-0.5
+        self.directions = ["", "_reverse"] if bidirectional else [""]
+        bound, rows = hidden_size**-0.5, 3 * hidden_size
         for layer in range(num_layers):
             width = input_size if layer == 0 else len(self.directions) * hidden_size
-            shapes: dict[str, list[int]] = {"weight_ih": [width], "weight_hh": [hidden_size]}
+            shapes = {"weight_ih": [rows, width], "weight_hh": [rows, hidden_size]}
             if bias:
-                shapes |= {"bias_ih": [], "bias_hh": []}
+                shapes |= {"bias_ih": [rows], "bias_hh": [rows]}
             for direction in self.directions:
-                for name, columns in shapes.items():
-                    values = torch.empty(3 * hidden_size, *columns, device=device, dtype=dtype).uniform_(-bound, bound)
+                for name, shape in shapes.items():
+                    values = torch.empty(shape, device=device, dtype=dtype).uniform_(-bound, bound)
                     self.register_parameter(f"{name}_l{layer}{direction}", nn.Parameter(values))
         # END SOLUTION
 
@@ -74,55 +97,26 @@ class GRU(nn.Module):
         reads the output of the one below. In training mode that passes through dropout on the way.
         """
         # BEGIN SOLUTION
-        if not isinstance(input, Tensor):
-            raise TypeError(f"input must be a tensor, not a {type(input).__name__}")
-        x = input.transpose(0, 1) if self.batch_first and input.ndim == 3 else input
-        if x.ndim not in (2, 3) or len(x) == 0 or x.shape[-1] != self.input_size:
-            raise ValueError(f"input {tuple(input.shape)} is not one or more steps of {self.input_size} features")
+        swap = self.batch_first and input.ndim == 3
+        x = input.transpose(0, 1) if swap else input  # (L, B, input_size); without B, all that follows holds too
         state_shape = (len(self.directions) * self.num_layers, *x.shape[1:-1], self.hidden_size)
         if hx is None:
             hx = x.new_zeros(state_shape)
-        if hx.shape != state_shape:
-            raise ValueError(f"hx is {tuple(hx.shape)}, and this input needs {state_shape}")
-        if input.ndim == 2:
-            x, hx = x[:, None], hx[:, None]
+        if hx.shape != state_shape:  # it would broadcast in silence
+            raise ValueError(f"hx is {tuple(hx.shape)}, and an input {tuple(input.shape)} needs {state_shape}")
 
+        names = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"] if self.bias else ["weight_ih", "weight_hh"]
         starts, ends = iter(hx), []
         for layer in range(self.num_layers):
             if layer > 0:
                 x = F.dropout(x, self.dropout, self.training)
             outputs = []
             for direction in self.directions:
-                w_ih, w_hh, b_ih, b_hh = (
-                    getattr(self, f"{name}_l{layer}{direction}", None)
-                    for name in ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
-                )
-                assert w_ih is not None and w_hh is not None
-                # The input's share of the gates needs no state, so one product serves every step.
-                from_input = F.linear(x.flip(0) if direction else x, w_ih, b_ih)  # (L, B, 3 H)
-                states = self.scan(from_input, next(starts), w_hh, b_hh)  # (L, B, H)
+                weights = [getattr(self, f"{name}_l{layer}{direction}") for name in names]
+                reverse = direction == "_reverse"
+                states = gru_layer(x.flip(0) if reverse else x, next(starts), *weights)  # (L, B, H)
                 ends.append(states[-1])
-                outputs.append(states.flip(0) if direction else states)
-            x = torch.cat(outputs, 2) if self.bidirectional else outputs[0]
-
-        h_n = torch.stack(ends)
-        if input.ndim == 2:
-            return x[:, 0], h_n[:, 0]
-        return x.transpose(0, 1) if self.batch_first else x, h_n
+                outputs.append(states.flip(0) if reverse else states)
+            x = torch.cat(outputs, dim=-1)  # (L, B, D H)
+        return x.transpose(0, 1) if swap else x, torch.stack(ends)
         # END SOLUTION
-
-    # BEGIN STAFF
-    @staticmethod
-    def scan(from_input: Tensor, h: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        """One layer's states (L, B, H) in one direction, from W_i x + b_i (L, B, 3 H) and the state before (B, H)."""
-        sizes = [2 * h.shape[1], h.shape[1]]  # r and z go through the same operations, so they go together
-        states = []
-        for input_rz, input_n in zip(*from_input.split(sizes, 2), strict=True):
-            hidden_rz, hidden_n = F.linear(h, weight, bias).split_with_sizes(sizes, 1)
-            r, z = torch.sigmoid(input_rz + hidden_rz).chunk(2, 1)
-            n = torch.tanh(torch.addcmul(input_n, r, hidden_n))  # input_n + r * hidden_n
-            h = torch.lerp(n, h, z)  # (1 - z) * n + z * h
-            states.append(h)
-        return torch.stack(states)
-
-    # END STAFF

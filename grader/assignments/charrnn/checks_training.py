@@ -2,19 +2,18 @@
 
 import itertools
 
+from seqlab.data import charrnn as data
+from seqlab.data.charrnn import MAX_VOCAB, UNKNOWN_NLL
+
 from ...checking import Student, expect
 from ...checking.next_character import Corpus, mean_nll
-from .data import read_pieces
 from .rubric import training
-
-MAX_VOCAB = 5000
-UNKNOWN_NLL = 10.0  # far above a blind guess, so a model gains nothing by leaving characters out
 
 
 @training.check(points=30)
 def validation_nll(student: Student) -> float:
     """The trained model predicts the validation text"""
-    pieces = read_pieces(student.data)
+    pieces = data.Corpus(student.data).pieces
     vocab = student.call("trained_vocab", "load_model().vocab", [str])
     known = {entry for entry in vocab if len(entry) == 1}
     hint = f"vocab must hold single characters, each once, and at most {MAX_VOCAB:,} of them."

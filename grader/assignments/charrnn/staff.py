@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-from seqlab.data import read_text
+from seqlab.data.charrnn import Corpus, text_files
 
 from ...staff.assignment_setup import AssignmentSetup, Download, addresses_credit
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from .data import read_pieces, text_files
 
 
 def baseline(folder: Path) -> dict[str, float]:
-    pieces = read_pieces(folder)
-    text = "".join(map(read_text, text_files(folder)))
-    return {"nll": bigram_nll(text[: len(text) * 9 // 10], pieces)}  # what is scored comes last
+    corpus = Corpus(folder)
+    return {"nll": bigram_nll(corpus.training, corpus.pieces)}
 
 
 setup = AssignmentSetup(

@@ -1,4 +1,3 @@
-# BEGIN STAFF
 """The tuned decoder: residual GRU layers, helped by a guess that the text will repeat itself.
 
 A small GRU learns names from its training text, but can hardly repeat a new one that it has just read.
@@ -10,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .decoder import GRUS, Decoder, all_characters
+from homework.charrnn.decoder import GRUS, Decoder, all_characters
 
 EMBEDDING_SIZE = 64
 LONGEST_MATCH = 7
@@ -88,6 +87,3 @@ class CopyingDecoder(Decoder):
         logits, trust = self.output(self.norm(x)).split([len(self.vocab), LONGEST_MATCH + 1], 2)
         logits = logits.scatter_add(2, guess[..., None], trust.gather(2, length[..., None]) * has_match)
         return logits.flatten(0, 1), (torch.cat(ends), text[-MEMORY:])
-
-
-# END STAFF

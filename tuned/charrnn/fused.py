@@ -1,27 +1,36 @@
-# BEGIN STAFF
 """The GRU with backpropagation through time written out, which is faster than leaving it to autograd.
 
-Autograd records eight operations a step, and adds to the weight's gradient at each one. Here a step
+Autograd records fifteen operations a step, and adds to the weight's gradient at each one. Here a step
 costs five operations forwards and three backwards, and all the rest is done for every step at once.
 """
 
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from .gru import GRU
+from homework.charrnn import GRU
+
+NAMES = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
 
 
 class FusedGRU(GRU):
-    """The same parameters and results as GRU, without second derivatives."""
+    """The same parameters and results as GRU, without second derivatives. It is faster for a decoder's calls."""
 
-    @staticmethod
-    def scan(from_input: Tensor, h: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        bias = weight.new_zeros(len(weight)) if bias is None else bias
-        # Autocast leaves in-place operations alone, so these follow the input into bfloat16 here.
-        return _Scan.apply(from_input, *(each.to(from_input.dtype) for each in (h, weight, bias)))
+    def forward(self, input: Tensor, hx: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        usual = self.bias and not (self.batch_first or self.dropout or self.bidirectional) and input.ndim == 3
+        if not usual or hx is None or hx.shape != (self.num_layers, input.shape[1], self.hidden_size):
+            return super().forward(input, hx)
+        x, ends = input, []
+        for layer, h in enumerate(hx):
+            w_ih, w_hh, b_ih, b_hh = (getattr(self, f"{name}_l{layer}") for name in NAMES)
+            from_input = F.linear(x, w_ih, b_ih)  # it needs no state, so one product serves every step
+            # Autocast leaves in-place operations alone, so these follow the input into bfloat16 here.
+            x = _Scan.apply(from_input, *(each.to(from_input.dtype) for each in (h, w_hh, b_hh)))
+            ends.append(x[-1])
+        return x, torch.stack(ends)
 
 
 class _Scan(torch.autograd.Function):
@@ -67,6 +76,3 @@ class _Scan(torch.autograd.Function):
         d_weight, d_bias = slopes.flatten(0, 1).T @ before.flatten(0, 1), slopes.sum((0, 1))
         torch.mul(slope_n, d_states[1:], out=slope_hidden_n)  # the input's n is not behind the reset gate
         return slopes, d_states[0], d_weight, d_bias
-
-
-# END STAFF
