@@ -5,84 +5,81 @@ import statistics
 import tempfile
 import tracemalloc
 from collections.abc import Callable
-from itertools import pairwise
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
-from torch.optim import Optimizer
+from torch import Tensor
 
-from homework.charrnn import Decoder
-from homework.charrnn.task import CharRNNTask
-from homework.common.cli import parse_arguments
-from homework.common.precision import uses_bfloat16
+from homework.charrnn import CharRNN
+from homework.charrnn.__main__ import batches, first_model
+from tuned.charrnn.__main__ import Settings, command
 
 from .measure import timed
 
 ROUNDS = 7
 
 
-class CharacterAtATime(CharRNNTask):
-    """The handout's loop: one chunk, with a call of the decoder and of the criterion for each character."""
+class CharacterAtATime(CharRNN):
+    """The source course's loop: one chunk, with a call of the decoder and of the criterion for each character."""
 
-    def step(self, model: Decoder, optimizer: Optimizer, batch: Tensor) -> dict[str, float]:
-        hidden, criterion, loss = model.init_hidden(), nn.CrossEntropyLoss(), torch.zeros(())
-        optimizer.zero_grad()
-        for character, following in pairwise(batch):
-            output, hidden = model(character, hidden)
-            loss += criterion(output, following.unsqueeze(0))
+    def train(self, inp: Tensor, target: Tensor) -> float:
+        assert self.decoder_optimizer is not None
+        hidden, loss = self.decoder.init_hidden(), torch.zeros(())
+        self.decoder_optimizer.zero_grad()
+        for character, following in zip(inp, target, strict=True):
+            logits, hidden = self.decoder(character, hidden)
+            loss += self.criterion(logits, following.unsqueeze(0))
         loss.backward()
-        optimizer.step()
-        return {"loss": loss.item() / (len(batch) - 1)}
+        self.decoder_optimizer.step()
+        return loss.item() / len(inp)
 
 
-def new_task(data: Path, flags: str, kind: type[CharRNNTask] = CharRNNTask) -> CharRNNTask:
-    return kind(parse_arguments(kind, [f"--data={data}", "--device=cpu", *flags.split()]))
+def settings_for(data: Path, flags: str) -> Settings:
+    return command.parse([f"--data={data}", "--device=cpu", *flags.split()])
 
 
-def stepper(task: CharRNNTask) -> Callable[[], object]:
-    """A whole training step: the batch, the forward and backward passes, and the update."""
-    model = task.new_model()
-    optimizer, batches = task.optimizer(model), task.batches(model)
-    mixed = torch.autocast("cpu", enabled=uses_bfloat16(task.args.precision, task.device))
-    return mixed(lambda: task.step(model, optimizer, next(batches)))
+def stepper(settings: Settings, kind: type[CharRNN] = CharRNN) -> Callable[[], object]:
+    """A whole training step in float32: the batch, the forward and backward passes, and the update."""
+    decoder = first_model(settings)
+    rnn, texts = kind(decoder, settings.make_optimizer(decoder)), batches(decoder.vocab, settings)
+    return lambda: rnn.train((text := next(texts))[:-1], text[1:])
 
 
-def seconds_per_step(tasks: list[CharRNNTask]) -> list[float]:
-    """Medians. The tasks take turns, so that a busy moment costs them all."""
-    steps = [stepper(task) for task in tasks]
+def seconds_per_step(steps: list[Callable[[], object]]) -> list[float]:
+    """Medians. The steps take turns, so that a busy moment costs them all."""
     rounds = [[timed(step)[0] for step in steps] for _ in range(ROUNDS + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 
 def gru(data: Path) -> None:
     for flags in ("", "--batch_size 32", "--batch_size 16 --hidden_size 256 --n_layers 2"):
-        theirs, own, fused = seconds_per_step([new_task(data, f"{flags} --gru {k}") for k in ("torch", "own", "fused")])
+        steps = [stepper(settings_for(data, f"{flags} --gru {kind}")) for kind in ("torch", "own", "fused")]
+        theirs, own, fused = seconds_per_step(steps)
         ratios = f"own {own / theirs:.2f} times that, fused {fused / theirs:.2f}"
         print(f"{flags or 'the defaults'}: torch {theirs * 1000:.0f} ms a step, {ratios}")
 
 
 def loop(data: Path) -> None:
-    tasks = {"the handout's loop": new_task(data, "--gru torch", CharacterAtATime)}
+    cases: dict[str, tuple[Settings, type[CharRNN]]] = {
+        "a character at a time": (settings_for(data, "--gru torch"), CharacterAtATime)
+    }
     for flags in ("", "--batch_size 32", "--batch_size 32 --gru fused", "--best --seconds 60", "--best"):
-        tasks[flags or "the defaults"] = new_task(data, flags)
-    times = seconds_per_step(list(tasks.values()))
-    rates = [
-        task.args.batch_size * task.args.chunk_len / each for task, each in zip(tasks.values(), times, strict=True)
-    ]
-    for name, rate in zip(tasks, rates, strict=True):
+        cases[flags or "the defaults"] = settings_for(data, flags), CharRNN
+    times = seconds_per_step([stepper(*case) for case in cases.values()])
+    rates = [each.batch_size * each.chunk_len / time for (each, _), time in zip(cases.values(), times, strict=True)]
+    for name, rate in zip(cases, rates, strict=True):
         print(f"{name}: {rate:,.0f} characters a second, {rate / rates[0]:.1f} times")
 
 
 def memory(data: Path) -> None:
-    """The peak of Python's and numpy's memory up to the first batch. Tensors add 48 bytes a chunk."""
-    text = new_task(data, "").corpora[0].training
+    """The peak of Python's and numpy's memory up to the first batch."""
+    text = settings_for(data, "").corpora[0].training
     for copies in (1, 10):
         with tempfile.TemporaryDirectory() as folder:
             size = Path(folder, "text.txt").write_text(text * copies, encoding="utf-8")
-            task = new_task(Path(folder), "")
+            settings = settings_for(Path(folder), "")
             tracemalloc.start()
-            next(task.batches(task.new_model()))
+            next(batches(first_model(settings).vocab, settings))
             print(f"{size:,} characters: {tracemalloc.get_traced_memory()[1] / 1e6:.1f} MB")
             tracemalloc.stop()
 

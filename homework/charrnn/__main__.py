@@ -68,7 +68,7 @@ def train(settings: Settings) -> None:
             run.log(loss=loss)
             if run.every(settings.print_every):
                 minutes, seconds = divmod(int(run.elapsed), 60)
-                run.say(f"[{minutes}m {seconds}s ({run.step} {run.progress:.0%}) {loss:.4f}]\n{run.sample()}\n")
+                run.say(f"[{minutes}m {seconds}s ({run.step} {run.progress:.0%}) {float(loss):.4f}]\n{run.sample()}\n")
 
 
 def first_model(settings: Settings) -> Decoder:

@@ -2,23 +2,26 @@
 
 import json
 import re
+import shutil
 from functools import partial
 
 import pytest
 
 from homework.charrnn import CharRNN
-from homework.charrnn.task import CharRNNTask
+from homework.charrnn.__main__ import command
+from tests.overlays import ROOT
 
 TEXT = "the car slid by a fox.\n" * 40
 TINY = ["--hidden_size=16", "--chunk_len=25", "--batch_size=4", "--learning_rate=0.03", "--predict_len=30"]
+STORED_NLL = {"plain": 4.4602, "tuned": 5.2925}
 
 
 @pytest.fixture
-def run(tmp_path, run_task):
+def run(tmp_path, run_command):
     """run(*flags) gives (status, stdout, stderr), on tmp_path/charrnn/text.txt and with graded weights of its own."""
     (tmp_path / "charrnn").mkdir()
     (tmp_path / "charrnn/text.txt").write_text(TEXT, encoding="utf-8")
-    return partial(run_task, CharRNNTask, f"--data={tmp_path}", *TINY)
+    return partial(run_command, command, f"--data={tmp_path}", *TINY)
 
 
 def nll(output):
@@ -39,6 +42,29 @@ def test_the_flag_chooses_the_gru_and_all_three_agree(run, monkeypatch):
     monkeypatch.setattr("homework.charrnn.GRU.forward", unwritten)
     assert "not written yet" in run("--evaluate", "--gru=own")[2]
     assert nll(run("--evaluate", "--gru=torch")[1]) == pytest.approx(scores[0], abs=1e-2)
+
+
+@pytest.mark.parametrize("flags", [["--gru=own"], ["--gru=torch"], ["--gru=fused"], ["--copying", "--gru=own"]])
+def test_every_gru_trains_in_bfloat16(run, flags):
+    exact, mixed = (nll(run("--n_epochs=3", f"--precision={kind}", *flags)[1]) for kind in ("float32", "bfloat16"))
+    assert mixed == pytest.approx(exact, abs=0.05)
+
+
+def test_any_temperature_above_zero_works(run):
+    run("--n_epochs=1")
+    assert run("--infer", "--temperature=1e-300", stdin="the")[0] == 0
+
+
+@pytest.mark.parametrize("name", ["plain", "tuned"])
+def test_a_run_of_the_last_release_opens(run, tmp_path, name):
+    """Each was trained by 1854cfc on TEXT, with --hidden_size 4 --n_epochs 5, and one with --best."""
+    folder = tmp_path / "log/charrnn/old"
+    folder.mkdir(parents=True)
+    shutil.copy(ROOT / f"tests/charrnn/stored/{name}.th", folder / "checkpoint.th")
+    assert nll(run("--evaluate", "--restore")[1]) == pytest.approx(STORED_NLL[name], abs=1e-3)
+    assert run("--infer", f"--warm_start={folder}", stdin="the")[1].startswith("the")
+    assert nll(run("--n_epochs=9", f"--warm_start={folder}")[1]) < STORED_NLL[name]
+    assert "After 9 steps" in run("--restore", "--run_name=old", "--n_epochs=9")[1]
 
 
 def unwritten(*_):
@@ -89,7 +115,7 @@ def test_bad_input_gets_one_line(run, tmp_path, text, flags, words):
 def test_a_warm_start_refuses_characters_that_the_model_lacks(run, tmp_path):
     run("--n_epochs=1")
     (tmp_path / "charrnn/text.txt").write_text("ñ" + TEXT, encoding="utf-8")
-    assert "lacks ('ñ')" in run("--restore", "--n_epochs=2")[2]
+    assert "vocabulary: 'ñ'" in run("--restore", "--n_epochs=2")[2]
 
 
 def test_the_grader_gives_the_same_nll_with_unknown_characters(run, tmp_path, submission, grade):

@@ -20,7 +20,16 @@ def corpus_of(folder, text, name="text.txt"):
 
 
 @pytest.mark.parametrize(
-    "saved", ["\ufeff" + TEXT, TEXT.replace("\n", "\r\n"), TEXT.replace("\n", "\r"), f"\n\n{TEXT}\n\n", TEXT.rstrip(), TEXT.replace(" ", "\xa0"), TEXT.replace("\n", " \t\n") + "  \n"]
+    "saved",
+    [
+        "\ufeff" + TEXT,
+        TEXT.replace("\n", "\r\n"),
+        TEXT.replace("\n", "\r"),
+        f"\n\n{TEXT}\n\n",
+        TEXT.rstrip(),
+        TEXT.replace(" ", "\xa0"),
+        TEXT.replace("\n", " \t\n") + "  \n",
+    ],
 )
 def test_a_text_as_people_save_it(tmp_path, saved):
     (tmp_path / "._text.txt").write_bytes(b"\xff\x00")
