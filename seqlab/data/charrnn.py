@@ -14,8 +14,6 @@ from . import DataError, read_text
 PIECE = 256  # characters that are scored from one fresh state
 MAX_PIECES = 1000
 UNKNOWN_NLL = 10.0  # of a character outside a vocabulary: far above a blind guess, so leaving it out never pays
-    10.0  # for a character outside a model's vocabulary: far above a blind guess, so leaving it out never pays
-)
 MIN_CHARACTERS = 100
 MAX_BYTES = 500_000_000
 MAX_VOCAB = 5000

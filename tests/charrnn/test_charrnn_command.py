@@ -63,8 +63,8 @@ def test_a_run_of_the_last_release_opens(run, tmp_path, name):
     shutil.copy(ROOT / f"tests/charrnn/stored/{name}.th", folder / "checkpoint.th")
     assert nll(run("--evaluate", "--restore")[1]) == pytest.approx(STORED_NLL[name], abs=1e-3)
     assert run("--infer", f"--warm_start={folder}", stdin="the")[1].startswith("the")
-    assert nll(run("--n_epochs=9", f"--warm_start={folder}")[1]) < STORED_NLL[name]
-    assert "After 9 steps" in run("--restore", "--run_name=old", "--n_epochs=9")[1]
+    assert nll(run("--n_epochs=9", "--hidden_size=4", f"--warm_start={folder}")[1]) < STORED_NLL[name]
+    assert "After 9 steps" in run("--restore", "--run_name=old", "--n_epochs=9", "--hidden_size=4")[1]
 
 
 def unwritten(*_):
