@@ -1,29 +1,21 @@
 """Train the TCN: python -m homework.train"""
 
-from argparse import ArgumentParser
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.optim import Optimizer
 
-from .common import checkpoint
-from .common.cli import main
-from .common.flags import positive, probability, within
-from .common.optim import add_optimizer_arguments
-from .common.task import Task
+import seqlab
+from seqlab import flag
+from seqlab.data.language import WINDOW, read_speech
+
 from .language import sample_random
-from .models import TCN, WEIGHTS
-from .utils import SpeechDataset, indices, vocab
-
-if TYPE_CHECKING:
-    from .common.monitor import Monitor
-
-WINDOW = 250  # characters in a validation example
+from .models import TCN, WEIGHTS, load_model
+from .utils import one_hot
 
 
 def train_step(model: TCN, optimizer: Optimizer, batch: Tensor) -> float:
@@ -32,8 +24,9 @@ def train_step(model: TCN, optimizer: Optimizer, batch: Tensor) -> float:
     The loss is the negative log-likelihood of each character, given those before it.
     """
     # BEGIN SOLUTION
-    logits = model(batch)[:, :, :-1]  # the last column is for a character that the batch doesn't hold
-    loss = F.cross_entropy(logits.mT.flatten(0, 1), batch.argmax(1).flatten())
+    logits = model(batch)[:, :, :-1]  # (B, 28, L): the last column is for a character that the batch doesn't hold
+    targets = batch.argmax(dim=1)  # (B, L)
+    loss = F.cross_entropy(logits, targets)
     optimizer.zero_grad()
     loss.backward()
     optimizer.step()
@@ -41,100 +34,63 @@ def train_step(model: TCN, optimizer: Optimizer, batch: Tensor) -> float:
     # END SOLUTION
 
 
-class Windows:
-    """The text that follows each sentence's start, in any number of files."""
-
-    def __init__(self, paths: list[Path]) -> None:
-        texts, starts, offset = [], [], 0
-        for dataset in (SpeechDataset(path, max_len=WINDOW) for path in paths):
-            texts.append(indices(dataset.data).byte())
-            starts += [offset + start for start, _ in dataset.range]
-            offset += len(dataset.data)
-        self.text, self.starts = torch.cat(texts), torch.tensor(starts)
-
-    def one_hot(self, starts: Tensor, length: int) -> Tensor:
-        """(len(starts), 28, length)"""
-        characters = self.text[starts[:, None] + torch.arange(length)]
-        return F.one_hot(characters.long(), len(vocab)).float().mT.contiguous()
-
-
-class LanguageTask(Task[TCN]):
+@dataclass
+class Settings(seqlab.Settings):
     """Train the TCN to predict the next character of speeches."""
 
-    name = "language"
-    command = "homework.train"
-    weights = WEIGHTS
-    built = "train.txt"
-    metric = "nll"
-    higher_is_better = False
-    offers_modes = False
+    assignment = seqlab.Assignment("language", WEIGHTS, metric="nll", higher_is_better=False, built="train.txt")
 
-    @classmethod
-    def add_arguments(cls, parser: ArgumentParser) -> None:
-        add = parser.add_argument
-        add("--steps", type=positive(int), default=5000, help="batches to train on")
-        add("--batch_size", type=positive(int), default=16, help="examples in a batch")
-        length = within(int, lambda value: 1 <= value <= WINDOW, f"from 1 to {WINDOW}")
-        add("--length", type=length, default=WINDOW, help="characters in a training example")
-        add("--channels", type=positive(int), help="passed to TCN() if given")
-        add("--dilations", type=positive(int), nargs="+", help="passed to TCN() if given")
-        add_optimizer_arguments(parser, "sgd", learning_rate=0.1)
-        # BEGIN STAFF
-        add("--dropout", type=probability, default=0.0, help="inside each block")
-        # END STAFF
+    steps: int = flag(5000, "batches to train on", at_least=0)
+    batch_size: int = flag(16, "examples in a batch", above=0)
+    length: int = flag(WINDOW, "characters in a training example", above=0, at_most=WINDOW)
+    channels: int | None = flag(None, "passed to TCN() if given", above=0)
+    dilations: list[int] | None = flag(None, "passed to TCN() if given", above=0)
+    optimizer: str = "sgd"
+    learning_rate: float = 0.1
 
-    # BEGIN STAFF
-    @classmethod
-    def best(cls, seconds: float | None) -> dict[str, Any]:
-        muon = {"optimizer": "muon", "adam_rate": 0.01}
-        if seconds is not None and seconds < 150:  # a small model learns more in a short time
-            return muon | {"channels": 64, "dilations": [1, 2, 4, 1, 8], "learning_rate": 0.02, "length": 200}
-        # A long run passes over the text many times, so it must be kept from learning it by heart.
-        model = {"channels": 96, "dilations": [1, 2, 4, 1, 8, 2], "dropout": 0.12, "weight_decay": 0.1}
-        return muon | model | {"learning_rate": 0.012, "batch_size": 24, "length": 200}
 
-    def before_training(self, model: TCN, monitor: "Monitor") -> None:
-        block: Any
-        for block in model.blocks:
-            block.dropout = self.args.dropout
+def encode(texts: list[str], device: str) -> Tensor:
+    """Texts of one length L, as a one-hot batch (B, 28, L)."""
+    return torch.stack([one_hot(text) for text in texts]).to(device)
 
-    # END STAFF
-    def training_files(self, folder: Path) -> list[Path]:
-        return [folder / "train.txt"]
 
-    def new_model(self) -> TCN:
-        flags = vars(self.args)
-        return TCN(**{name: flags[name] for name in ("channels", "dilations") if flags[name] is not None})
+def shuffled_batches(texts: list[str], settings: Settings) -> Iterator[Tensor]:
+    """Epoch after epoch, each in a new order."""
+    while True:
+        for rows in torch.randperm(len(texts)).split(settings.batch_size):
+            yield encode([texts[row][: settings.length] for row in rows], settings.device)
 
-    def load(self, path: Path) -> TCN:
-        return checkpoint.load(path, TCN)
 
-    def total_steps(self) -> int:
-        return int(self.args.steps)
+def evaluate(model: TCN, texts: list[str], device: str) -> dict[str, float]:
+    """The mean negative log-likelihood of a character."""
+    total = 0.0
+    for start in range(0, len(texts), 8):
+        batch = encode(texts[start : start + 8], device)
+        total -= (model(batch)[:, :, :-1].log_softmax(dim=1) * batch).sum().item()
+    return {"nll": total / (len(texts) * WINDOW)}
 
-    def batches(self, model: TCN) -> Iterator[Tensor]:
-        windows = Windows([folder / "train.txt" for folder in self.folders])
-        while True:
-            for starts in windows.starts[torch.randperm(len(windows.starts))].split(self.args.batch_size):
-                yield windows.one_hot(starts, self.args.length).to(self.device)
 
-    def step(self, model: TCN, optimizer: Optimizer, batch: Tensor) -> dict[str, float]:
-        return {"loss": float(train_step(model, optimizer, batch))}
+def train(settings: Settings, build: Callable[..., TCN] = TCN, load: Callable[[Path], TCN] = load_model) -> None:
+    training = [text for folder in settings.folders for text in read_speech(folder / "train.txt")]
+    validation = [text for folder in settings.folders for text in read_speech(folder / "valid.txt")]
+    sizes = {name: size for name in ("channels", "dilations") if (size := getattr(settings, name))}
+    model = seqlab.load(load, settings) if settings.start else build(**sizes).to(settings.device)
+    optimizer = settings.make_optimizer(model)
+    with seqlab.Run(
+        settings,
+        model,
+        optimizer,
+        evaluate=lambda model: evaluate(model, validation, settings.device),
+        steps=settings.steps,
+        load=load,
+        data=[[folder / "train.txt"] for folder in settings.folders],
+        sample=sample_random,
+    ) as run:
+        for batch in run.batches(shuffled_batches(training, settings)):
+            run.log(loss=train_step(model, optimizer, batch))
 
-    @cached_property
-    def validation(self) -> Windows:
-        return Windows([folder / "valid.txt" for folder in self.folders])
 
-    def evaluate(self, model: TCN) -> dict[str, float]:
-        total = 0.0
-        for starts in self.validation.starts.split(8):
-            batch = self.validation.one_hot(starts, WINDOW).to(self.device)
-            total -= (model(batch)[:, :, :-1].log_softmax(1) * batch).sum().item()
-        return {"nll": total / (len(self.validation.starts) * WINDOW)}
-
-    def sample(self, model: TCN) -> str:
-        return sample_random(model)
-
+command = seqlab.Command(Settings, train)
 
 if __name__ == "__main__":
-    main(LanguageTask)
+    command()

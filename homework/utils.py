@@ -2,31 +2,25 @@
 
 import re
 import string
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from .common.errors import UserError
-from .common.files import read_text
-
 vocab = string.ascii_lowercase + " ."
-
-_OUTSIDE_VOCAB = re.compile(f"[^{vocab}]")
-_INDEX_OF_BYTE = np.array([vocab.find(chr(byte)) for byte in range(128)])
 
 
 def indices(s: str) -> Tensor:
     """The position in `vocab` of each character: (len(s),)."""
-    if stranger := _OUTSIDE_VOCAB.search(s):
-        raise UserError(
-            f"{stranger[0]!r} (at position {stranger.start()}) is not in the vocabulary: a to z, space and period"
+    if other := re.search(f"[^{vocab}]", s):
+        raise ValueError(
+            f"{other[0]!r} (at position {other.start()}) is not in the vocabulary: a to z, space and period"
         )
-    return torch.from_numpy(_INDEX_OF_BYTE[np.frombuffer(s.encode("ascii"), np.uint8)])
+    return torch.tensor(list(map(vocab.index, s)), dtype=torch.long)
 
 
 def one_hot(s: str) -> Tensor:
@@ -36,8 +30,9 @@ def one_hot(s: str) -> Tensor:
 
 def clean(text: str) -> str:
     """Lower-case `text`, drop what is outside `vocab`, and leave one space or one period between words."""
-    text = re.sub(" {2,}", " ", _OUTSIDE_VOCAB.sub("", text.lower()))
-    return re.sub(r" ?\.[ .]*", ".", text)
+    text = re.sub(r"[\s\u200b–—]|--", " ", text.lower())
+    text = re.sub(f"[^{vocab}]", "", text)
+    return re.sub("[ .]+", lambda gap: "." if "." in gap[0] else " ", text)
 
 
 class SpeechDataset(Dataset[Any]):
@@ -50,11 +45,9 @@ class SpeechDataset(Dataset[Any]):
     def __init__(
         self, dataset_path: str | Path, transform: Callable[[str], Any] | None = None, max_len: int | None = 250
     ) -> None:
-        text = clean(read_text(dataset_path))
-        if "." not in text:
-            raise UserError(f"{dataset_path} holds no sentence: it needs letters from a to z, ending in a period")
-        if max_len is not None and len(text) < max_len:
-            raise UserError(f"{dataset_path} is too short: {len(text)} characters once cleaned, and {max_len} needed")
+        text = clean(unicodedata.normalize("NFC", Path(dataset_path).read_text(encoding="utf-8"))).strip()
+        if "." not in text or len(text) < (max_len or 0):
+            raise ValueError(f"{dataset_path} holds no sentence, or is too short for max_len={max_len}")
         ends = [period.end() for period in re.finditer(r"\.", text)]
         starts = [0, *ends[:-1]]
         self.transform = transform

@@ -17,7 +17,7 @@ from . import checkpoint
 from .console import one_line_errors
 from .errors import OtherModel, UserError
 from .flags import Parser
-from .settings import Settings, script_of
+from .settings import Settings
 
 S = TypeVar("S", bound=Settings)
 
@@ -39,13 +39,7 @@ class Command(Generic[S]):
         words = list(sys.argv[1:] if argv is None else argv)
         with one_line_errors():
             command = self.suited_to(words)
-            settings = command.parse(words)
-            try:
-                command.run(settings)
-            except OtherModel:
-                if not (settings.start and (tuned := command.tuned())):
-                    raise
-                tuned.run(tuned.parse(words))
+            command.run(command.parse(words))
 
     def run(self, settings: S) -> None:
         settings.device = choose_device(settings.device)
@@ -55,8 +49,15 @@ class Command(Generic[S]):
         random.seed(seed)
         np.random.seed(seed % 2**32)
         torch.manual_seed(seed)
-        with torch.set_grad_enabled(settings.mode == "train"):
-            getattr(self, settings.mode)(settings)
+        try:
+            with torch.set_grad_enabled(settings.mode == "train"):
+                getattr(self, settings.mode)(settings)
+        except OtherModel:  # the weights may be a tuned model's
+            if not (settings.start and (tuned := self.tuned())):
+                raise
+            same = tuned.settings.from_flags(settings.flags)
+            same.mode, same.typed, same.draws_curves = settings.mode, settings.typed, settings.draws_curves
+            tuned.run(same)
 
     def parser(self) -> Parser:
         # A dataclass with no docstring of its own is given its signature as one.
@@ -114,15 +115,23 @@ class Command(Generic[S]):
         return self
 
 
+def _scripts(package: str) -> dict[str, str]:
+    """The module of each assignment's training script in homework/ or tuned/."""
+    spec, scripts = find_spec(package), {}
+    for folder in map(Path, (spec and spec.submodule_search_locations) or []):
+        scripts |= {path.parent.name: f"{package}.{path.parent.name}.__main__" for path in folder.glob("*/__main__.py")}
+        if (folder / "train.py").is_file():
+            scripts["language"] = f"{package}.train"
+    return scripts
+
+
+def assignments() -> list[str]:
+    return sorted(_scripts("homework"))
+
+
 def find_command(assignment: str, package: str = "homework") -> Command[Any] | None:
-    """The `command` of an assignment's script in homework/ or tuned/, if there is such a script."""
-    spec = find_spec(package)
-    name = script_of(assignment).removeprefix("homework.")
-    for folder in (spec and spec.submodule_search_locations) or []:
-        for module in (name, f"{name}.__main__"):
-            if Path(folder, *module.split(".")).with_suffix(".py").is_file():
-                return import_module(f"{package}.{module}").command
-    return None
+    module = _scripts(package).get(assignment)
+    return import_module(module).command if module else None
 
 
 def choose_device(name: str) -> str:

@@ -80,7 +80,8 @@ class Run(Generic[Model]):
     @property
     def progress(self) -> float:
         """From 0 at the start to 1 at the end."""
-        return min(1.0, self.elapsed / self.settings.seconds if self.settings.seconds else self.step / self.steps)
+        done, budget = (self.elapsed, self.settings.seconds) if self.settings.seconds else (self.step, self.steps)
+        return done / budget if done < budget else 1.0
 
     @property
     def scheduled(self) -> float:
@@ -190,11 +191,14 @@ class Run(Generic[Model]):
         if settings.restore:
             resume = saved["resume"]
             self.step, self.elapsed = resume["step"], resume["elapsed"]
+            length = {"steps", "samples", "epochs", "n_epochs", "num_epochs"} & settings.typed
+            if length and "seconds" not in settings.typed:  # the budget that was typed replaces the run's own
+                settings.seconds = None
             if resume["flags"]["optimizer"] == settings.optimizer:
                 groups = self.optimizer.state_dict()["param_groups"]  # as the flags now say
                 self.optimizer.load_state_dict({"state": resume["optimizer"], "param_groups": groups})
             if self.progress >= 1 and resume["finished"] and not settings.promote:
-                raise UserError(f"the latest run has finished: give it more --seconds, or --warm_start {start}")
+                raise UserError(f"the latest run has finished: give it a larger budget, or --warm_start {start}")
 
     def _take_steps(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
         upcoming = [next(batches)]  # bad data is met before a folder is made

@@ -39,7 +39,8 @@ class Assignment:
 
     @property
     def module(self) -> str:
-        return script_of(self.name)
+        """What follows `python -m` to train. The language assignment is laid out flat, as in its course."""
+        return "homework.train" if self.name == "language" else f"homework.{self.name}"
 
     def folder_in(self, root: Path) -> Path:
         """`root/name` if that exists, else `root`. Builds the built-in data if it is wanted and missing."""
@@ -52,11 +53,6 @@ class Assignment:
         if not root.exists():
             raise UserError(f"there is no data folder {root}")
         return root / self.name if (root / self.name).is_dir() else root
-
-
-def script_of(assignment: str) -> str:
-    """What follows `python -m` to train. The language assignment is laid out flat, as in its course."""
-    return "homework.train" if assignment == "language" else f"homework.{assignment}"
 
 
 @dataclass

@@ -4,7 +4,10 @@ import csv
 import json
 import os
 import signal
-from argparse import BooleanOptionalAction
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -13,13 +16,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from tensorboard.backend.event_processing.event_multiplexer import EventMultiplexer
 
-from homework import sweep
-from homework.common import checkpoint, sweep_report
-from homework.common.errors import UserError
-from homework.common.flags import positive
-from homework.common.optim import add_optimizer_arguments
-from homework.common.sweep_grid import expand
-from homework.common.task import Task
+import seqlab
+from homework import load_weights
+from seqlab import UserError, sweep
+from seqlab.command import assignments, find_command
+from seqlab.sweep import report as sweep_report
+from seqlab.sweep.grid import expand
 
 
 class Point(torch.nn.Module):
@@ -28,59 +30,52 @@ class Point(torch.nn.Module):
         self.x = torch.nn.Parameter(torch.randn(()))
 
 
-class Bowl(Task):
+@dataclass
+class Settings(seqlab.Settings):
     """Roll x to the number in the data file."""
 
-    name, command, built, metric, higher_is_better = "bowl", "homework.bowl", "bowl", "distance", False
-    taken = 0  # steps, in all runs
-    on_step = None
+    assignment = seqlab.Assignment("bowl", Path("weights.th"), "distance", higher_is_better=False)
+
+    steps: int = seqlab.flag(30, "", above=0)
+    frozen: bool = False
+    best: bool = False
+    sizes: list[int] | None = None
+    say: str = "hello"
+    optimizer: str = "sgd"
+    learning_rate: float = 0.1
+    momentum: float = 0.0
 
     @classmethod
-    def add_arguments(cls, parser):
-        parser.add_argument("--steps", type=positive(int), default=30)
-        parser.add_argument("--frozen", action="store_true")
-        parser.add_argument("--warm", action=BooleanOptionalAction, default=True)
-        parser.add_argument("--sizes", type=int, nargs="+")
-        parser.add_argument("--say", default="hello")
-        add_optimizer_arguments(parser, "sgd", learning_rate=0.1, momentum=0.0)
+    def defaults_for(cls, typed):
+        return {"frozen": "best" in typed}
 
-    @classmethod
-    def best(cls, seconds):
-        return {"frozen": True}
 
-    def training_files(self, folder):
-        return [folder / "goal.txt"]
+def train(settings):
+    if not (text := (settings.folders[0] / "goal.txt").read_text(encoding="utf-8")):
+        raise UserError("goal.txt is empty")
+    load = partial(load_weights, build=Point)
+    model = seqlab.load(load, settings) if settings.start else Point()
+    optimizer = settings.make_optimizer(model)
 
-    def new_model(self):
-        return Point()
+    def evaluate(model):
+        return {"distance": abs(model.x.item() - float(text))}
 
-    def load(self, path):
-        return checkpoint.load(path, Point)
+    with seqlab.Run(
+        settings, model, optimizer, evaluate, steps=settings.steps, load=load, sample=lambda _: settings.say
+    ) as run:
+        for goal in run.batches([float(text)]):
+            Bowl.taken += 1
+            if Bowl.on_step:
+                Bowl.on_step(settings)
+            loss = (model.x - goal) ** 2
+            optimizer.zero_grad()
+            (loss * (not settings.frozen)).backward()
+            optimizer.step()
+            run.log(loss=loss)
 
-    def total_steps(self):
-        return self.args.steps
 
-    def batches(self, model):
-        if not (text := (self.folders[0] / "goal.txt").read_text(encoding="utf-8")):
-            raise UserError("goal.txt is empty")
-        while True:
-            yield float(text)
-
-    def step(self, model, optimizer, batch):
-        Bowl.taken += 1
-        if Bowl.on_step:
-            Bowl.on_step(self)
-        loss = (model.x - batch) ** 2
-        optimizer.zero_grad()
-        (loss * (not self.args.frozen)).backward()
-        optimizer.step()
-        return {"loss": loss.item()}
-
-    def evaluate(self, model):
-        return {"distance": abs(model.x.item() - next(self.batches(model)))}
-
-    def sample(self, model):
-        return self.args.say
+command = seqlab.Command(Settings, train)
+Bowl = SimpleNamespace(taken=0, on_step=None)  # the steps of all runs, and what to do at each
 
 
 @pytest.fixture
@@ -88,10 +83,9 @@ def run(tmp_path, monkeypatch, capsys):
     """Run a sweep of Bowl in an empty folder. Returns its exit status, the table and the progress lines."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "goal.txt").write_text("3", encoding="utf-8")
-    monkeypatch.setattr(Bowl, "weights", tmp_path / "weights.th", raising=False)
     monkeypatch.setattr(Bowl, "taken", 0)
-    monkeypatch.setattr(sweep, "task_modules", lambda: {"bowl": ""})
-    monkeypatch.setattr(sweep, "find_task", lambda _: Bowl)
+    monkeypatch.setattr(sweep, "assignments", lambda: ["bowl"])
+    monkeypatch.setattr(sweep, "find_command", lambda _: command)
 
     def run(line, *words, draw=False):
         with monkeypatch.context() as patch:
@@ -113,7 +107,7 @@ def results(tmp_path):
 
 
 def points(line):
-    return [setting.args for setting in expand(Bowl, line.split())]
+    return [setting.args for setting in expand(command, line.split())]
 
 
 def test_a_sweep_leaves_a_table_a_csv_a_picture_and_runs_for_tensorboard(run, tmp_path):
@@ -134,7 +128,7 @@ def test_a_sweep_leaves_a_table_a_csv_a_picture_and_runs_for_tensorboard(run, tm
     board = EventMultiplexer().AddRunsFromDirectory(str(folder)).Reload().Runs()
     assert len(board) == 6
     assert all("train/loss" in tags["scalars"] for tags in board.values())
-    assert not Bowl.weights.exists()
+    assert not (tmp_path / "weights.th").exists()
 
 
 def test_the_same_command_goes_on_from_the_step_where_it_was_interrupted(run, tmp_path, monkeypatch):
@@ -174,7 +168,7 @@ def test_a_named_sweep_takes_more_values_and_seeds(run):
 
 
 def test_a_run_that_fails_costs_no_other_and_is_tried_again(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(Bowl, "on_step", lambda task: 1 / (task.args.steps - 1))
+    monkeypatch.setattr(Bowl, "on_step", lambda settings: 1 / (settings.steps - 1))
     status, _, progress = run("--steps 1 2")
     assert status == 1
     assert "ZeroDivisionError" in progress
@@ -240,8 +234,6 @@ def test_samples_stay_text_in_the_terminal_the_spreadsheet_and_the_legend(run, t
 def test_switches_can_be_turned_off_whatever_their_default():
     assert [args.frozen for args in points("--best --frozen off,on")] == [False, True]
     assert [args.frozen for args in points("--frozen")] == [True]
-    assert [args.warm for args in points("--warm off on")] == [False, True]
-    assert [args.warm for args in points("--no-warm")] == [False]
 
 
 def test_lists_defaults_free_text_and_repeats():
@@ -254,7 +246,7 @@ def test_lists_defaults_free_text_and_repeats():
 
 def test_each_case_is_a_grid_of_its_own():
     line = "--steps 5 --momentum 0.5 --case --learning_rate 1 2 --case --optimizer adam --steps 6"
-    labels = [setting.label for setting in expand(Bowl, line.split())]
+    labels = [setting.label for setting in expand(command, line.split())]
     assert labels == ["steps=5, learning_rate=1", "steps=5, learning_rate=2", "steps=6, optimizer=adam"]
 
 
@@ -288,6 +280,11 @@ def test_large_ranks_are_written_out():
 
 
 def test_every_assignment_here_is_found():
-    assert "language" in sweep.task_modules()
-    for name in sweep.task_modules():
-        assert sweep.find_task(name).name == name
+    assert "language" in assignments()
+    for name in assignments():
+        assert find_command(name).settings.assignment.name == name
+
+
+def test_only_the_settings_that_need_it_go_to_the_tuned_command():
+    settings = expand(find_command("language"), ["--optimizer", "adam", "muon"])
+    assert [setting.command.settings.__module__ for setting in settings] == ["homework.train", "tuned.train"]

@@ -1,56 +1,65 @@
 """What every training command does, shown on the language assignment with a tiny model."""
 
+import errno
+import io
 import json
 import os
 import pickle
+import pty
 import signal
+import subprocess
+import sys
+import threading
+from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from homework.common import checkpoint, loop
-from homework.common.cli import main
-from homework.common.console import answer_lines
-from homework.common.muon import orthogonalise
-from homework.common.plots import read_curves
-from homework.common.task import Clock
+import seqlab
+from homework import load_weights
+from homework import train as script
 from homework.models import TCN
-from homework.train import LanguageTask
+from seqlab import answer_lines, checkpoint, promotion
+from seqlab.logs import read_curves
+from seqlab.plots import plot_curves
+from tests.overlays import ROOT
+from tuned.muon import orthogonalise
+
+TINY = ["--channels=8", "--dilations=1", "--length=20", "--steps=4", "--learning_rate=0.02"]
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch, capsys):
-    """train(*flags) gives the exit status and what was printed. The graded weights are graded.th."""
+def train(tmp_path, monkeypatch, run_command):
+    """train(*flags) gives the exit status and what was printed. The graded weights are weights.th."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(LanguageTask, "weights", tmp_path / "graded.th")
     for folder, sentence in (("a", b"The cat sat on the mat all day long. "), ("b", b"Dogs bark at every mail van. ")):
         (tmp_path / folder).mkdir()
         for name in ("train.txt", "valid.txt"):
             (tmp_path / folder / name).write_bytes(sentence * 10)
 
-    def run(*flags, data=("--data", "a"), draw=False):
-        tiny = [] if "--restore" in flags else [*data, "--channels=8", "--dilations=1", "--length=20", "--steps=4"]
-        tiny += ["--learning_rate=0.02"] * bool(tiny)
-        status = 0
-        with monkeypatch.context() as patch:
-            if not draw:
-                patch.setattr("homework.common.cli.plot_curves", lambda *_: None)
-            try:
-                main(LanguageTask, [*tiny, *flags])
-            except SystemExit as end:
-                status = end.code
-        return status, "".join(capsys.readouterr())
+    def run(*flags, data=("--data", "a")):
+        status, *printed = run_command(script.command, *([] if "--restore" in flags else [*data, *TINY]), *flags)
+        return status, "".join(printed)
 
     return run
+
+
+@pytest.fixture
+def after_step(monkeypatch):
+    """after_step(action) calls action(run) at the end of each step."""
+    log = seqlab.Run.log
+    return lambda action: monkeypatch.setattr(seqlab.Run, "log", lambda run, **stats: (log(run, **stats), action(run)))
 
 
 def result(tmp_path, name):
     return json.loads((tmp_path / "log/language" / name / "result.json").read_bytes())
 
 
-def test_a_run_leaves_its_curves_and_a_checkpoint(train, tmp_path):
-    assert train("--steps=40", "--run_name=one", draw=True)[0] == 0
+def test_a_run_leaves_its_curves_and_a_checkpoint(train, tmp_path, monkeypatch):
+    monkeypatch.setattr("seqlab.run.plot_curves", plot_curves)
+    assert train("--steps=40", "--run_name=one")[0] == 0
     run = tmp_path / "log/language/one"
     curves = read_curves(run)
     assert curves["valid/nll"][40] < curves["valid/nll"][0] - 0.5
@@ -83,7 +92,7 @@ def test_bfloat16_learns_nearly_the_same_float32_weights(train, tmp_path):
 
 
 def test_only_a_better_run_replaces_the_weights(train, tmp_path):
-    graded = tmp_path / "graded.th"
+    graded = tmp_path / "weights.th"
     assert "there were none" in train("--steps=20")[1]
     good = graded.read_bytes()
     assert "Kept the graded weights: this run's nll" in train("--steps=1")[1]
@@ -98,14 +107,12 @@ def test_only_a_better_run_replaces_the_weights(train, tmp_path):
     assert "no longer load" in train("--steps=1")[1]
 
 
-def test_ctrl_c_saves_and_the_run_goes_on(train, tmp_path, monkeypatch):
-    def interrupt_at_3(task, *_):
-        if task.clock.step == 3:
-            signal.raise_signal(signal.SIGINT)
-
-    monkeypatch.setattr(LanguageTask, "after_step", interrupt_at_3)
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_saves_and_the_run_goes_on(name, train, tmp_path, after_step, request):
+    request.addfinalizer(partial(signal.signal, signal.SIGHUP, signal.signal(signal.SIGHUP, signal.SIG_DFL)))
+    after_step(lambda run: run.step == 3 and signal.raise_signal(getattr(signal, name)))
     status, said = train("--steps=8", "--best", "--run_name=cut")
-    assert status == 130 and "Saved at step 3" in said and not (tmp_path / "graded.th").exists()
+    assert status == 130 and "Saved at step 3" in said and not list(tmp_path.glob("*.th"))
     assert train(*said.partition("python -m homework.train")[2].split())[0] == 0
     assert (result(tmp_path, "cut")["steps"], result(tmp_path, "cut")["flags"]["optimizer"]) == (8, "muon")
     state = checkpoint.read(tmp_path / "log/language/cut/checkpoint.th")["resume"]["optimizer"]
@@ -120,26 +127,158 @@ def test_a_warm_start_begins_where_the_other_run_ended(train, tmp_path):
     assert began == pytest.approx(result(tmp_path, "first")["metrics"]["nll"], abs=1e-4)
 
 
-def test_a_run_saves_as_it_goes(train, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "SECONDS_PER_SAVE", 0)
-    monkeypatch.setattr(LanguageTask, "after_step", lambda task, *_: 1 / (3 - task.clock.step) < 0)
+def test_a_run_saves_at_once_and_then_as_it_goes(train, tmp_path, monkeypatch, after_step):
+    saved = []
+    after_step(
+        lambda run: run.step > 1 and saved.append(checkpoint.read(run.folder / "checkpoint.th")["resume"]["step"])
+    )
+    train()
+    monkeypatch.setattr("seqlab.run.SECONDS_PER_SAVE", 0)
+    train()
+    assert saved == [1, 1, 1, 1, 2, 3]
+
+
+def test_a_crash_loses_no_step(train, tmp_path, after_step):
+    after_step(lambda run: 1 / (3 - run.step))
     with pytest.raises(ZeroDivisionError):
         train("--run_name=crashed")
-    assert checkpoint.read(tmp_path / "log/language/crashed/checkpoint.th")["resume"]["step"] == 2
+    assert checkpoint.read(tmp_path / "log/language/crashed/checkpoint.th")["resume"]["step"] == 3
+
+
+def test_closing_the_terminal_saves_the_run(train, tmp_path):
+    terminal, theirs = pty.openpty()
+    child = subprocess.Popen(
+        [sys.executable, "-m", "homework.train", "--data=a", *TINY, "--seconds=500", "--run_name=cut", "--no_promote"],
+        stdin=theirs, stdout=theirs, stderr=theirs, env=os.environ | {"PYTHONPATH": str(ROOT)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    )  # fmt: skip
+    os.close(theirs)
+    try:
+        while not (tmp_path / "log/language/cut/checkpoint.th").exists():
+            os.read(terminal, 4096)
+        child.send_signal(signal.SIGHUP)
+        os.close(terminal)
+        child.send_signal(signal.SIGHUP)  # the shell passes it on too
+        assert child.wait(300) == 130
+    finally:
+        child.kill()
+    assert result(tmp_path, "cut")["status"] == "interrupted"
+
+
+@pytest.mark.parametrize("more", [[], ["--steps=6"]], ids=["finished", "longer"])
+def test_promote_overrides_the_no_promote_of_a_restored_run(more, train, tmp_path):
+    train("--no_promote")
+    train("--restore", "--steps=5")
+    assert not (tmp_path / "weights.th").exists()
+    assert "--promote was given" in train("--restore", "--promote", *more)[1]
+
+
+def test_a_typed_flag_is_never_ignored(train, tmp_path):
+    train("--seconds=0.1", "--run_name=timed")
+    assert "--channels 9 can't change a saved model, which has 8" in train("--restore", "--channels=9")[1]
+    steps = result(tmp_path, "timed")["steps"] + 3
+    assert train("--restore", f"--steps={steps}")[0] == 0 and result(tmp_path, "timed")["steps"] == steps
+
+
+def test_of_two_runs_that_finish_together_the_better_stays(tmp_path):
+    settings = script.Settings(device="cpu")
+    settings.assignment = seqlab.Assignment("language", tmp_path / "graded.th", "nll", higher_is_better=False)
+    models = {score: TCN(8, [1]) for score in (3.0, 2.0, 1.0)}
+    for score, model in models.items():
+        torch.nn.init.constant_(model.first, score)
+    checkpoint.save(models[3.0], settings.assignment.weights)
+    comparing = threading.Event()
+
+    def finish(score):
+        def evaluate(model):
+            if score == 2.0:  # the worse run is slow to compare, and the better one finishes meanwhile
+                comparing.set()
+                better.join(1)
+            return {"nll": model.first[0].item()}
+
+        promotion.promote(settings, models[score], score, set(), tmp_path, script.load_model, evaluate)
+
+    better = threading.Thread(target=lambda: comparing.wait() and finish(1.0))
+    better.start()
+    finish(2.0)
+    better.join()
+    assert script.load_model(settings.assignment.weights).first[0] == 1.0
+
+
+WRAPPED = {
+    "bare": lambda model: model.state_dict(),
+    "compiled": lambda model: {f"_orig_mod.{name}": value for name, value in model.state_dict().items()},
+    "parallel": lambda model: torch.nn.DataParallel(model).state_dict(),
+    "both": lambda model: {f"module._orig_mod.{name}": value for name, value in model.state_dict().items()},
+    "tutorial": lambda model: {"epoch": 3, "model_state_dict": model.state_dict(), "optimizer_state_dict": {}},
+    "nanogpt": lambda model: {"model": torch.nn.DataParallel(model).state_dict(), "config": {"lr": 0.1}},
+}
+
+
+@pytest.mark.parametrize("wrap", WRAPPED.values(), ids=WRAPPED)
+def test_weights_load_however_they_were_saved(wrap, run_command, train, tmp_path):
+    model = TCN()
+    torch.save(wrap(model), tmp_path / "mine.th")
+    assert run_command(script.command, "--data=a", "--steps=0", "--warm_start=mine.th")[0] == 0
+    for name, tolerance in (("mine.th", 0), ("weights.th", 1e-3)):
+        loaded = script.load_model(tmp_path / name)
+        torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=tolerance, atol=tolerance / 1000)
+
+
+def test_tuned_flags_runs_and_weights_go_to_the_tuned_command(train, run_command, tmp_path):
+    assert "tuned.th" in train("--optimizer=muon", "--run_name=muon")[1]
+    assert "tuned.th" in train("--warm_start=log/language/muon", "--promote")[1]
+    gated = run_command(script.command, "--data=a", "--steps=1", "--promote", f"--warm_start={ROOT}/tuned/tcn.th")
+    assert "tuned.th" in gated[1] and not (tmp_path / "weights.th").exists()
+    assert "--best" in train("--help")[1]
+
+
+def test_without_tuned_best_is_refused_in_one_line(train, monkeypatch):
+    monkeypatch.setattr(seqlab.Command, "tuned", lambda _: None)
+    assert train("--best") == (2, "error: unrecognized arguments: --best (see --help)\n")
+
+
+def test_a_bare_stub_is_named(train, monkeypatch):
+    def train_step(*_):
+        raise NotImplementedError
+
+    monkeypatch.setattr(script, "train_step", train_step)
+    status, said = train()
+    assert status == 2 and "error: train_step is not written yet (" in said and "test_runs.py:" in said
+
+
+@pytest.mark.parametrize("name", ["checkpoint.th", "curves.csv", "result.json", "events.out", "weights.th"])
+def test_a_full_disk_names_the_file(name, train, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def open_(path, mode="r", *others, real=Path.open, **options):
+        return Full() if name in path.name and mode in ("wb", "ab") else real(path, mode, *others, **options)
+
+    monkeypatch.setattr(Path, "open", open_)
+    status, said = train()
+    last = said.splitlines()[-1]
+    assert status == 2 and name in last and last.endswith(": No space left on device") and "partial" not in last
+
+
+def test_training_never_imports_tensorflow(train, tmp_path, python):
+    (tmp_path / "tensorflow.py").write_text("import os; os._exit(139)", encoding="utf-8")
+    done = python("-m", "homework.train", "--data=a", *TINY, "--no_promote", cwd=tmp_path)
+    assert done.returncode == 0 and list(tmp_path.glob("log/language/*/events.out.*"))
 
 
 def test_divergence_stops_the_run_with_the_cause(train, tmp_path):
     status, said = train("--steps=50", "--learning_rate=1e30")
     assert status == 1 and "diverged" in said and "--learning_rate" in said
-    assert not (tmp_path / "graded.th").exists()
+    assert not (tmp_path / "weights.th").exists()
 
 
-def test_the_schedule_fits_the_budget(train, tmp_path, monkeypatch):
+def test_the_schedule_fits_the_budget(train, tmp_path, after_step):
     rates = []
-    monkeypatch.setattr(LanguageTask, "after_step", lambda task, *_: rates.append(task.learning_rate_factor()))
+    after_step(lambda run: rates.append(run.scheduled))
     train("--seconds=0.3", "--steps=1", "--run_name=timed")
     assert result(tmp_path, "timed")["seconds"] >= 0.3 and rates[-1] == 0
-    assert Clock(total_steps=1, seconds=10, step=5, elapsed=4).progress == 0.4
 
 
 @pytest.mark.parametrize(
@@ -166,7 +305,7 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     with pytest.raises((AttributeError, pickle.PicklingError)):  # which one depends on the Python
         checkpoint.save(model, tmp_path / "a.th", resume={"unpicklable": lambda: 0})
     assert os.listdir(tmp_path) == ["a.th"]
-    loaded = checkpoint.load(tmp_path / "a.th", TCN)
+    loaded = load_weights(tmp_path / "a.th", TCN)
     torch.testing.assert_close(loaded.state_dict(), model.state_dict(), rtol=1e-3, atol=1e-6)
 
 
@@ -175,10 +314,20 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
 )
 def test_a_line_out_for_each_line_in(data, tmp_path, monkeypatch, capsys):
     (tmp_path / "in").write_bytes(data)
-    with (tmp_path / "in").open("rb") as stdin:
+    with (tmp_path / "in").open(encoding="ascii") as stdin:
         monkeypatch.setattr("sys.stdin", stdin)
         answer_lines(lambda lines: [f"<{line}>" for line in lines])
     assert capsys.readouterr().out == "".join(f"<{line}>\n" for line in data.decode("utf-8-sig").splitlines())
+
+
+def test_a_console_is_read_through_its_own_decoding(monkeypatch, capsys):
+    class Console(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr("sys.stdin", Console("¿Dónde?\r\nMüller\n"))
+    answer_lines(lambda lines: [line.upper() for line in lines])
+    assert capsys.readouterr().out == "¿DÓNDE?\nMÜLLER\n"
 
 
 @pytest.mark.parametrize("shape", [(2, 8, 32), (3, 32, 8)])

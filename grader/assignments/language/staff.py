@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from seqlab.data import read_text
+from seqlab.data.language import read_speech
 
 from ...staff.assignment_setup import AssignmentSetup, addresses_credit, named
 from ...staff.calibrate.baselines import bigram_nll
 from ...staff.data.splitting import split_text
-from .data import clean, read_windows
 
 
 def baseline(folder: Path) -> dict[str, float]:
-    windows = read_windows(folder / "valid.txt")
-    return {"nll": bigram_nll(clean(read_text(folder / "train.txt")), map(windows.piece, range(len(windows.starts))))}
+    train, valid = read_speech(folder / "train.txt"), read_speech(folder / "valid.txt")
+    return {"nll": bigram_nll(train.text, valid)}
 
 
 setup = AssignmentSetup(

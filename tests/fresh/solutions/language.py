@@ -1,14 +1,14 @@
 """Score, sample and search text under a language model."""
 
 import heapq
+from argparse import ArgumentParser
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 
-from .common.console import command
-from .common.flags import Parser, at_least
-from .models import AdjacentLanguageModel, Bigram, LanguageModel, load_model
-from .utils import vocab
+from .models import WEIGHTS, AdjacentLanguageModel, Bigram, LanguageModel, load_model
+from .utils import indices, vocab
 
 PERIOD = vocab.index(".")
 
@@ -73,29 +73,37 @@ def beam_search(
     return [text for _, text in sorted(finished.elements, reverse=True)]
 
 
+@torch.no_grad()
 def main() -> None:
+    """Try the three functions: python -m homework.language -m Bigram"""
     models = {"Adjacent": AdjacentLanguageModel, "Bigram": Bigram, "TCN": load_model}
-    parser = Parser("homework.language", __doc__)
+    parser = ArgumentParser("python -m homework.language", description=__doc__)
     parser.add_argument("-m", "--model", choices=models, default="Adjacent", help="the language model")
-    parser.add_argument("--seed", type=at_least(0), default=0, help="for the samples")
+    parser.add_argument("--seed", type=int, default=0, help="for the samples")
+    parser.add_argument("--beam_size", type=int, default=20, help="for the searches")
     parser.add_argument("text", nargs="*", default=["abcdefg", "abcgdef", "thank you.", "thank uoy."], help="to score")
     args = parser.parse_args()
     torch.manual_seed(args.seed)
-    model = models[args.model]()
+    try:
+        indices("".join(args.text))
+        model = models[args.model]()
+    except (ValueError, NotImplementedError) as error:
+        parser.exit(2, f"error: {str(error) or 'the TCN is not written yet'}\n")
+    except (OSError, RuntimeError, EOFError, UnpicklingError):
+        parser.exit(2, f"error: {WEIGHTS} is missing or does not fit the TCN: train it with python -m homework.train\n")
     sections = {
         "Log-likelihoods": lambda: args.text,
         "Samples": lambda: [sample_random(model) for _ in range(10)],
-        "Beam search": lambda: beam_search(model, 100),
-        "Beam search, by average log-likelihood": lambda: beam_search(model, 100, average_log_likelihood=True),
+        "Beam search": lambda: beam_search(model, args.beam_size),
+        "Beam search, by the average": lambda: beam_search(model, args.beam_size, average_log_likelihood=True),
     }
     for title, texts in sections.items():
         try:
             lines = [f"{float(log_likelihood(model, text)):9.2f}  {text}" for text in texts()]
         except NotImplementedError as error:
-            lines = [f"  {error}"]
+            lines = [f"  {str(error) or 'a function is not written yet'}"]
         print(title, *lines, "", sep="\n")
 
 
 if __name__ == "__main__":
-    with command():
-        main()
+    main()

@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .common import checkpoint
+from . import load_weights
 from .utils import indices, one_hot, vocab
 
 WEIGHTS = Path(__file__).with_name("tcn.th")
@@ -26,18 +26,6 @@ class LanguageModel:
     def predict_next(self, some_text: str) -> Tensor:
         """Log-probabilities (28,) for the character after `some_text`, which may be empty."""
         return self.predict_all(some_text)[:, -1]
-
-    def start(self) -> tuple[Tensor, Any]:
-        """Begin decoding with one empty hypothesis: its next log-probabilities (1, 28), and a state for `step`."""
-        return self.predict_next("")[None], [""]
-
-    def step(self, state: Any, parents: list[int], characters: list[int]) -> tuple[Tensor, Any]:
-        """Make hypothesis i by adding vocab[characters[i]] to the state's hypothesis parents[i].
-
-        Returns the next log-probabilities (len(parents), 28), and the state of the new hypotheses.
-        """
-        texts = [state[parent] + vocab[character] for parent, character in zip(parents, characters, strict=True)]
-        return torch.stack([self.predict_next(text) for text in texts]), texts
 
 
 class Bigram(LanguageModel):
@@ -116,9 +104,9 @@ class TCN(nn.Module, LanguageModel):
 
 def save_model(model: TCN) -> None:
     """Make `model` the graded weights."""
-    checkpoint.save(model, WEIGHTS)
+    torch.save({"format": 1, "config": model.config, "state_dict": model.state_dict()}, WEIGHTS)
 
 
-def load_model() -> TCN:
-    """The graded weights, on the CPU and in eval mode."""
-    return checkpoint.load(WEIGHTS, TCN)
+def load_model(path: Path = WEIGHTS) -> TCN:
+    """The graded weights, or those at `path`, on the CPU and in eval mode."""
+    return load_weights(path, TCN)

@@ -1,6 +1,7 @@
 """What a sweep leaves to read: a table with a row for each setting, a CSV with a row for each run, and curves."""
 
 import csv
+import io
 import math
 import statistics
 from collections import Counter
@@ -10,9 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from .files import replacing
-from .plots import Curves, plot_curves
-from .sweep_grid import Setting
+from ..files import write
+from ..logs import Curves
+from ..plots import plot_curves
+from .grid import Setting
 
 TABLE, SPREADSHEET, PICTURE = "table.md", "results.csv", "curves.png"
 MAX_LINES = 30  # in a panel: no more can be told apart
@@ -54,8 +56,7 @@ def write_report(rows: list[Row], metric: str, higher_is_better: bool, folder: P
     sound = [row for row in rows if len(row.finished) == len(row.outcomes)]
     ranked = sorted(sound, key=lambda row: sign * statistics.fmean(row.values(metric)))
     table = "\n\n".join([_table(rows, ranked[0] if len(ranked) > 1 else None), *_samples(rows)])
-    with replacing(folder / TABLE) as partial:
-        partial.write_text(table + "\n", encoding="utf-8")
+    write(folder / TABLE, table + "\n")
     _write_spreadsheet(rows, folder / SPREADSHEET)
     drawn = rows if len(rows) <= MAX_LINES else (ranked or rows)[:MAX_LINES]
     lines = {_legend(row): curves for row in drawn if (curves := _mean_curves(row.finished or row.outcomes))}
@@ -83,7 +84,7 @@ def _table(rows: list[Row], best: Row | None) -> str:
         else:
             line += ["", ""]
         line.append("best" if row is best else _trouble(row))
-        cells.append([printable(cell).replace("|", "\\|") for cell in line])
+        cells.append([one_line(cell).replace("|", "\\|") for cell in line])
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in cells)
@@ -93,13 +94,13 @@ def _samples(rows: list[Row]) -> Iterator[str]:
     """Each setting's name, and its first seed's sample. Both are code, which Markdown shows as it is."""
     for row in rows:
         if row.finished and row.finished[0].sample.strip():
-            yield "`" + printable(row.setting.label).replace("`", "'") + "`"
-            yield "\n".join(f"    {printable(line)}".rstrip() for line in row.finished[0].sample.strip().splitlines())
+            yield "`" + one_line(row.setting.label).replace("`", "'") + "`"
+            yield "\n".join(f"    {one_line(line)}".rstrip() for line in row.finished[0].sample.strip().splitlines())
 
 
-def printable(text: str) -> str:
+def one_line(text: str) -> str:
     """`text` without the characters that would steer a terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "".join(character if character.isone_line() else " " for character in text)
 
 
 def _mean_and_spread(values: list[float]) -> str:
@@ -123,13 +124,13 @@ def _trouble(row: Row) -> str:
 
 
 def _legend(row: Row) -> str:
-    label = printable(row.setting.label).replace("$", r"\$")  # matplotlib reads $...$ as a formula
+    label = one_line(row.setting.label).replace("$", r"\$")  # matplotlib reads $...$ as a formula
     return f"{label} ({_trouble(row)})" if _trouble(row) else label
 
 
 def _write_spreadsheet(rows: list[Row], path: Path) -> None:
     metrics = _metric_names(rows)
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with io.StringIO() as file:
         writer = csv.writer(file)
         writer.writerow([*rows[0].setting.values, "seed", "status", *metrics, "steps", "seconds", "error", "sample"])
         for row in rows:
@@ -137,6 +138,7 @@ def _write_spreadsheet(rows: list[Row], path: Path) -> None:
                 numbers = [*(run.metrics.get(name, "") for name in metrics), run.steps, round(run.seconds, 2)]
                 flags = map(_inert, row.setting.values.values())
                 writer.writerow([*flags, run.seed, run.status, *numbers, _inert(run.error), _inert(run.sample)])
+        write(path, file.getvalue())
 
 
 def _inert(text: str) -> str:

@@ -8,62 +8,72 @@ import math
 import re
 import shutil
 import traceback
-from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import torch
 from filelock import FileLock, Timeout
 
-from . import checkpoint
-from .cli import choose_device, starting_point
-from .console import INTERRUPTED
-from .data import fingerprint
-from .errors import UserError
-from .files import read_text, replacing
-from .loop import Run
-from .plots import read_curves
-from .runs import CHECKPOINT, CURVES, RESULT
-from .sweep_grid import Setting
-from .sweep_report import Outcome, Row
-from .task import Task
+from .. import checkpoint
+from ..command import choose_device
+from ..console import FAILED, INTERRUPTED
+from ..data import read_text
+from ..errors import UserError
+from ..files import append, fingerprint, write
+from ..logs import read_curves
+from ..run_folders import CHECKPOINT, CURVES, RESULT
+from ..settings import Assignment
+from .grid import Setting
+from .report import Outcome, Row
 
 MANIFEST = "sweep.json"  # each run's folder, and a hash of all that decides its result
 OUTPUT = "output.txt"
+NOT_DATA = (".json", ".md", ".npz", ".png", ".py", ".th", ".zip")  # what else lies beside data, or is cached there
 
 
 class Sweep:
     """Every setting with every seed, in log_dir/<assignment>/sweep-<name>/, which has a folder for each run."""
 
     def __init__(
-        self, task_class: type[Task[Any]], settings: list[Setting], seeds: list[int], log_dir: Path, name: str | None
+        self,
+        assignment: Assignment,
+        settings: list[Setting],
+        seeds: list[int],
+        log_dir: Path,
+        name: str | None,
+        samples: bool,
     ) -> None:
-        self.task_class, self.log_dir = task_class, log_dir
+        self.assignment, self.log_dir, self.shows_samples = assignment, log_dir, samples
         self.rows = [Row(setting, [Outcome(seed) for seed in seeds]) for setting in settings]
         self.runs: dict[str, tuple[Row, int]] = {}  # folder name -> the row, and the place in its outcomes
         self.identities: dict[str, str] = {}
         contents = cache(fingerprint)  # settings mostly share their files
         for row in self.rows:
             row.setting.args.device = choose_device(row.setting.args.device)
-            identity = _hash([vars(row.setting.args), [contents(files) for files in self._inputs(row.setting.args)]])
+            identity = _hash([row.setting.args.flags, [contents(files) for files in self._inputs(row.setting)]])
             stem = re.sub(r"[^\w.,=+-]+", "_", row.setting.label.replace(", ", ","))[:80]
             if any(taken.lower().startswith(f"{stem},seed=".lower()) for taken in self.runs):
                 stem += f"_{identity}"
             for place, seed in enumerate(seeds):
                 self.runs[f"{stem},seed={seed}"] = row, place
                 self.identities[f"{stem},seed={seed}"] = identity
-        self.folder = log_dir / task_class.name / f"sweep-{name or _hash(self.identities)}"
+        self.folder = log_dir / assignment.name / f"sweep-{name or _hash(self.identities)}"
 
-    def _inputs(self, args: Namespace) -> list[tuple[Path, ...]]:
+    def _inputs(self, setting: Setting) -> list[tuple[Path, ...]]:
         """The code, the data and the first weights. When they change, an earlier result no longer holds."""
-        task = self.task_class(args)
-        code = tuple(Path(inspect.getfile(self.task_class)).parent.glob("*.py"))
-        data = tuple(path for folder in task.folders for path in task.training_files(folder))
-        start = starting_point(task.name, args)
-        return [code, data, (start,) if start else ()]
+        args = setting.args
+        scripts = [Path(inspect.getfile(kind)) for kind in type(args).__mro__ if hasattr(kind, "assignment")]
+        code = tuple(path for script in scripts for path in script.parent.glob("*.py"))
+        data = tuple(
+            path
+            for folder in args.folders  # one that is not the assignment's own may hold the others' too
+            for path in folder.glob("**/*" if folder.name == self.assignment.name else "*")
+            if path.is_file() and path.suffix not in NOT_DATA and not path.name.startswith(".")
+        )
+        return [code, data, (args.start,) if args.start else ()]
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -78,8 +88,7 @@ class Sweep:
             known = _read_json(manifest)
             if any((self.folder / run).exists() and known.get(run) != new for run, new in self.identities.items()):
                 raise UserError(f"{self.folder} was made with other flags, code or data: choose another --sweep_name")
-            with replacing(manifest) as partial:
-                partial.write_text(json.dumps(known | self.identities, indent=1), encoding="utf-8")
+            write(manifest, json.dumps(known | self.identities, indent=1))
             yield
 
     def outcome(self, run: str) -> Outcome:
@@ -96,42 +105,35 @@ class Sweep:
         outcome.status = "diverged"
         if math.isfinite(result["metrics"].get(result["metric"], math.nan)):
             outcome.status, outcome.metrics = "finished", result["metrics"]
+            outcome.sample = result.get("sample", "") if self.shows_samples else ""
         return True
 
     def train(self, run: str) -> None:
         """Train the run, from its checkpoint if it was cut short. What it prints goes into its folder."""
-        folder, args = self.folder / run, self._arguments(run)
+        folder, setting = self.folder / run, self.runs[run][0].setting
+        args = copy(setting.args)
+        args.log_dir, args.run_name, args.seed = str(self.log_dir), f"{self.folder.name}/{run}", self.outcome(run).seed
+        args.no_promote, args.draws_curves = True, False
         saved = folder / CHECKPOINT
         if saved.exists() and not checkpoint.read(saved)["resume"]["finished"]:
-            args.restore = True
+            args.restore, args.start = True, saved
         elif folder.exists():  # killed with nothing to go on from
             shutil.rmtree(folder)
         printed = io.StringIO()
         try:
             with redirect_stdout(printed):
-                status = Run(self.task_class(args), starting_point(self.task_class.name, args)).train()
+                setting.command.run(args)
+        except SystemExit as end:
+            if end.code == INTERRUPTED:
+                raise KeyboardInterrupt from None
+            if end.code != FAILED:  # which is a run that diverged, as its result says
+                raise
         except Exception:
             printed.write(traceback.format_exc())
             raise
         finally:
             folder.mkdir(exist_ok=True)
-            with (folder / OUTPUT).open("a", encoding="utf-8", errors="replace") as file:
-                file.write(printed.getvalue())
-        if status == INTERRUPTED:
-            raise KeyboardInterrupt
-
-    def sample(self, run: str) -> str:
-        """Something that a finished run's model writes or says."""
-        task = self.task_class(self._arguments(run))
-        model = task.load(self.folder / run / CHECKPOINT).to(task.device)
-        torch.manual_seed(task.args.seed)
-        with torch.no_grad():
-            return task.sample_or_fault(model)
-
-    def _arguments(self, run: str) -> Namespace:
-        place = {"log_dir": str(self.log_dir), "run_name": f"{self.folder.name}/{run}"}
-        flags = vars(self.runs[run][0].setting.args) | place | {"seed": self.outcome(run).seed, "no_promote": True}
-        return Namespace(**flags)
+            append(folder / OUTPUT, printed.getvalue())
 
 
 def _hash(value: object) -> str:

@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace, _AppendAction
+from argparse import Action, ArgumentParser, _AppendAction
 from dataclasses import dataclass
 from typing import Any
 
-from .cli import make_parser, parse_arguments
-from .errors import UserError
-from .task import Task
+from ..command import Command
+from ..errors import UserError
+from ..settings import Settings
 
 MAX_RUNS = 1000
 CASE = "--case"
@@ -36,16 +36,17 @@ class Setting:
     """One point of the grid."""
 
     values: dict[str, str]  # of the flags that differ between the settings
-    args: Namespace
+    command: Command[Any]
+    args: Settings
 
     @property
     def label(self) -> str:
         return ", ".join(f"{flag}={value}" for flag, value in self.values.items() if value) or "defaults"
 
 
-def expand(task_class: type[Task[Any]], words: list[str], runs_each: int = 1) -> list[Setting]:
+def expand(command: Command[Any], words: list[str], runs_each: int = 1) -> list[Setting]:
     """Every combination of the values in `words`, each checked by the assignment's own parser."""
-    parser = make_parser(task_class)
+    parser = (command.tuned() or command).parser()
     shared, *cases = (_read_axes(parser, part) for part in _split_cases(words))
     grids = [shared | case for case in cases] or [shared]
     runs = runs_each * sum(math.prod(map(len, grid.values())) for grid in grids)
@@ -56,12 +57,14 @@ def expand(task_class: type[Task[Any]], words: list[str], runs_each: int = 1) ->
     varied = [flag for flag in flags if len({point.get(flag) for point in points}) > 1]
     settings: list[Setting] = []
     for point in points:
-        args = parse_arguments(task_class, [word for choice in point.values() for word in choice.words])
+        typed = [word for choice in point.values() for word in choice.words]
+        suited = command.suited_to(typed)
+        args = suited.parse(typed)
         for flag, choice in point.items():
-            if choice.text == "off" and isinstance(flag.const, bool):  # leaving it out keeps a default of "on"
-                setattr(args, flag.dest, not flag.const)
+            if choice.text == "off" and flag.nargs == 0 and flag.dest in args.flags:  # --best may have turned it on
+                setattr(args, flag.dest, False)
         if all(args != other.args for other in settings):  # 0.1 and 1e-1 are one setting
-            settings.append(Setting({_name(flag): point.get(flag, Choice("")).text for flag in varied}, args))
+            settings.append(Setting({_name(flag): point.get(flag, Choice("")).text for flag in varied}, suited, args))
     return settings
 
 
@@ -105,20 +108,16 @@ def _choices(flag: Action, spelling: str, values: list[str]) -> list[Choice]:
     if flag.nargs == 0 or flag.choices or flag.type not in (None, str):  # free text keeps its commas
         values = [piece.strip() for value in values for piece in value.split(",") if piece.strip()]
     if flag.nargs == 0:
-        return [_switch(flag, spelling, value) for value in values or ["on"]]
+        return [_switch(spelling, value) for value in values or ["on"]]
     if flag.nargs not in (None, "?") or not values:  # a list is one value: repeat the flag for another
         return [Choice(DEFAULT) if values == [DEFAULT] else Choice(" ".join(values), (spelling, *values))]
     return [Choice(DEFAULT) if value == DEFAULT else Choice(value, (f"{spelling}={value}",)) for value in values]
 
 
-def _switch(flag: Action, spelling: str, value: str) -> Choice:
+def _switch(spelling: str, value: str) -> Choice:
     if value.lower() not in SWITCH:
         raise UserError(f"{spelling} is a switch, so its values are off and on, not {value!r}")
-    on = SWITCH[value.lower()]
-    if isinstance(flag, BooleanOptionalAction):  # --flag and --no-flag
-        on ^= spelling.startswith("--no-")
-        return Choice("on", (flag.option_strings[0],)) if on else Choice("off", (flag.option_strings[-1],))
-    return Choice("on", (spelling,)) if on else Choice("off")
+    return Choice("on", (spelling,)) if SWITCH[value.lower()] else Choice("off")
 
 
 def _name(flag: Action) -> str:
