@@ -100,7 +100,7 @@ def _samples(rows: list[Row]) -> Iterator[str]:
 
 def one_line(text: str) -> str:
     """`text` without the characters that would steer a terminal."""
-    return "".join(character if character.isone_line() else " " for character in text)
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _mean_and_spread(values: list[float]) -> str:
