@@ -2,13 +2,19 @@
 
 import argparse
 import ast
+import hashlib
+import html
 import io
+import json
 import os
 import re
 import sys
 import zipfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
 
 MB = 1_000_000
 MAX_ZIP_BYTES = 20 * MB
@@ -23,6 +29,20 @@ LEFT_OUT = (".pyc", ".pyo", ".log", ".zip", ".tar", ".gz", ".tgz", ".tsv", ".tok
 # The language assignment lies flat in the folder. Each other one is a subfolder with a __main__.py.
 LANGUAGE = "language"
 LANGUAGE_FILES = {"language.py", "models.py", "utils.py", "train.py", "tcn.th", "bigram.th"}
+
+MANIFEST = "handout.json"  # beside the homework folder. The bundle gets its versions, under the same name
+ANSWERS, BLANK = "answers.md", "*Your answer*"
+ATTACHED = "attached"  # in the bundle: what the written work shows or links to, from outside the homework folder
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".bmp", ".pdf")
+REPORTS = (".md", ".csv", ".html")
+# In Markdown: code, which holds no links; or a link's start and then its target, inline, in HTML or by reference.
+LINK = re.compile(
+    r"""^[ ]*```.*?^[ ]*```|`[^`\n]+`|<!--.*?-->
+    |(?P<start>!?\[(?:[^][\n]|\[[^][\n]*\]){0,500}\]\([ ]*|<img\b[^<>]*?\bsrc[ ]*=[ ]*|^[ ]*\[[^]^\n]+\]:[ ]*)
+    (?P<target><[^<>\n]+>|"[^"\n]+"|'[^'\n]+'|(?:[^()<>"\r\n]|\([^()\n]*\))+?
+    (?=[ ]*(?:[)>\r]|/>|$)|[ ]+(?:["']|\w+=)))""",
+    re.S | re.M | re.I | re.X,
+)
 
 Files = dict[str, Path]  # by name inside the package, with forward slashes
 
@@ -93,20 +113,102 @@ def unwritten(path: Path, source: bytes) -> Iterator[str]:
                     yield f"{function.name} is not written yet ({path}:{statement.lineno})"
 
 
-def pack(files: Files) -> bytes:
-    """The zip: the same bytes for the same files, whatever their dates and modes."""
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """That of the handout which the folder lies in, or else of the one which this script came with."""
+    for path in (folder.resolve().parent / MANIFEST, Path(__file__).with_name(MANIFEST)):
+        try:
+            manifest = json.loads(path.read_bytes())
+            return {key: dict(manifest[key]) for key in ("versions", "originals")}
+        except (OSError, ValueError, LookupError, TypeError):
+            continue  # a missing or damaged record must not keep anyone from handing in
+    return {"versions": {}, "originals": {}}
+
+
+def blank_answers(files: Files, form: str) -> Iterator[str]:
+    """The questions with nothing under them. `form` is answers.md as it was handed out, if that is known."""
+    asked = questions_in(form)
+    written = questions_in(files[ANSWERS].read_text("utf-8-sig", "replace")) if ANSWERS in files else asked
+    for assignment in assignments_in(files):
+        blank = [
+            number
+            for (section, number), text in written.items()
+            if section == assignment and text.split() == asked.get((section, number), text.split("\n\n")[0]).split()
+        ]
+        if blank:
+            yield f"{ANSWERS} has no answer to question{'s' * (len(blank) > 1)} {', '.join(blank)} of {assignment}"
+
+
+def questions_in(text: str) -> dict[tuple[str, str], str]:
+    """Each question with what stands under it, by its section and number."""
+    found = {}
+    for section in re.split(r"^## ", text.replace(BLANK, ""), flags=re.M)[1:]:
+        title, *pieces = re.split(r"^\*\*(\d+)\.\*\*", section, flags=re.M)
+        name = title.partition("\n")[0].strip()
+        found |= {(name, number): own for number, own in zip(pieces[::2], pieces[1::2], strict=True)}
+    return found
+
+
+def attach(files: Files) -> dict[str, bytes]:
+    """Add to `files` what their Markdown shows or links to. Returns the pages whose links had to change."""
+    names = {path.resolve(): name for name, path in files.items()}
+    pages, changed = [name for name in files if name.lower().endswith(".md")], {}
+
+    def relink(link: re.Match[str], page: str) -> str:
+        path = link["target"] and linked_file(link["target"], files[page], link["start"].startswith(("!", "<")))
+        if not path:
+            return link[0]
+        if path not in names:
+            names[path] = f"{ATTACHED}/{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}-{path.name}"
+            files[names[path]] = path
+            pages.extend([names[path]] if path.suffix.lower() == ".md" else [])
+            print(f"Packed {path} too, since {files[page]} refers to it.")
+        target = os.path.relpath(names[path], os.path.dirname(page) or ".").replace(os.sep, "/")
+        if target == link["target"].strip("<>\"'") and " " not in target:
+            return link[0]
+        return link["start"] + (f'"{quote(target)}"' if link["start"].startswith("<") else quote(target))
+
+    for page in pages:  # which grows
+        text = files[page].read_bytes().decode(errors="surrogateescape")
+        if (new := LINK.sub(partial(relink, page=page), text)) != text:
+            changed[page] = new.encode(errors="surrogateescape")
+    return changed
+
+
+def linked_file(target: str, page: Path, is_shown: bool) -> Path | None:
+    """The picture or report on this machine that a link on `page` leads to. A missing picture is an error."""
+    target = html.unescape(target.strip("<>\"'"))
+    if re.match(r"(?!file:)[a-z][a-z0-9+.-]+:|#|//", target, re.I):
+        return None
+    target = re.sub(r"^file:(//)?(/(?=[A-Za-z]:))?", "", target).replace("\\", "/")
+    spellings = [target, unquote(re.split("[?#]", target)[0])]
+    if not spellings[1].lower().endswith(PICTURES if is_shown else PICTURES + REPORTS):
+        return None
+    # Editors also take a path from the handout's top folder, and most laptops ignore letter case.
+    for home in (page.parent, Path()):
+        for path in (home / os.path.expanduser(spelling) for spelling in spellings):
+            alike = [each for each in path.parent.glob("*") if each.name.lower() == path.name.lower()]
+            if found := [each for each in sorted(alike, key=lambda each: each.name != path.name) if each.is_file()]:
+                return found[0].resolve()
+    if is_shown:
+        raise BundleError(f"{page} shows the picture {target}, but there is no such file: fix the path, or remove it")
+    return None
+
+
+def pack(files: Files, texts: dict[str, bytes]) -> bytes:
+    """The zip, with `texts` in place of the files of those names. The same files give the same bytes."""
     sizes = {name: path.stat().st_size for name, path in files.items()}
     if len(files) > MAX_FILES:
         raise BundleError(f"there are {len(files):,} files, and the limit is {MAX_FILES:,}: move away what isn't yours")
     refuse_if_over(MAX_UNPACKED_BYTES, sum(sizes.values()), sizes, "the files are")
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, path in files.items():
+        for name in {**files, **texts}:
             entry = zipfile.ZipInfo(f"homework/{name}", date_time=(2020, 1, 1, 0, 0, 0))
             entry.create_system, entry.external_attr = 3, 0o100644 << 16
             # Weights hardly shrink, so they are packed only when that might bring the bundle under the limit.
-            store = path.suffix == ".th" and sum(sizes.values()) < 0.95 * MAX_ZIP_BYTES
-            archive.writestr(entry, path.read_bytes(), zipfile.ZIP_STORED if store else zipfile.ZIP_DEFLATED)
+            store = name.endswith(".th") and sum(sizes.values()) < 0.95 * MAX_ZIP_BYTES
+            contents = texts[name] if name in texts else files[name].read_bytes()
+            archive.writestr(entry, contents, zipfile.ZIP_STORED if store else zipfile.ZIP_DEFLATED)
         zipped = {entry.filename.partition("/")[2]: entry.compress_size for entry in archive.infolist()}
     refuse_if_over(MAX_ZIP_BYTES, buffer.tell(), zipped, "the bundle would be")
     return buffer.getvalue()
@@ -121,18 +223,20 @@ def refuse_if_over(limit: int, total: int, sizes: dict[str, int], subject: str) 
 
 def write(target: Path, contents: bytes, count: int) -> None:
     """Replace `target` only with a zip that has been read back whole."""
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    unfinished = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             file.write(contents)
             file.flush()
             os.fsync(file.fileno())
-        with zipfile.ZipFile(partial) as archive:
+        with zipfile.ZipFile(unfinished) as archive:
             if archive.testzip() or len(archive.namelist()) != count:
                 raise BundleError(f"{target} did not read back as it was written: is the disk full?")
-        partial.replace(target)
+        unfinished.replace(target)
+    except OSError as error:
+        raise BundleError(f"cannot write {target.resolve()}: {error.strerror}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def bundle(folder: Path, eid: str, wanted: list[str]) -> None:
@@ -141,10 +245,16 @@ def bundle(folder: Path, eid: str, wanted: list[str]) -> None:
     if not folder.is_dir():
         raise BundleError(f"there is no folder {folder}")
     files = choose(dict(collect(folder)), wanted, folder)
-    contents, target = pack(files), Path(f"{eid}.zip")
-    for warning in warnings(files, folder):
+    manifest, texts = read_manifest(folder), attach(files)
+    if manifest["versions"]:
+        texts[MANIFEST] = json.dumps({"versions": manifest["versions"]}).encode()
+    contents, target = pack(files, texts), Path(f"{eid}.zip")
+    for warning in [
+        *warnings(files, folder),
+        *blank_answers(files, manifest["originals"].get(f"homework/{ANSWERS}", "")),
+    ]:
         print(f"warning: {warning}", file=sys.stderr)
-    write(target, contents, len(files))
+    write(target, contents, len({*files, *texts}))
     print(f"Wrote {target}: {len(files)} files, {len(contents) / MB:.1f} MB ({', '.join(assignments_in(files))})")
     print(f"Check it with: python -m grader {target}")
 

@@ -1,11 +1,14 @@
+import json
 import os
+import re
 import zipfile
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
 import bundle
-from grader.submission import open_submission
+from grader.submission import handout_versions, open_submission
 from tests.core.zips import PACKAGE, make_folder, read_folder, under
 from tests.overlays import ROOT
 
@@ -94,3 +97,94 @@ def test_a_failure_keeps_the_earlier_zip(folder, monkeypatch):
         bundle.bundle(folder, "a", [])
     assert Path("a.zip").read_bytes() == earlier
     assert sorted(os.listdir()) == ["a.zip", "my work"]
+
+
+def shown_in(path, page="homework/answers.md"):
+    """The bytes of each picture that a page in the bundle shows."""
+    files = contents(path)
+    targets = re.findall(r'(?:\]\(|src="|\]: )([^)" \r\n]+)', files[page].decode())
+    return [
+        files[os.path.normpath(f"{os.path.dirname(page)}/{unquote(target)}").replace(os.sep, "/")] for target in targets
+    ]
+
+
+@pytest.mark.parametrize(
+    ("link", "file"),
+    [
+        ("![curves](../log/run/curves.png)", "log/run/curves.png"),
+        ("![curves](log/run/curves.png)", "log/run/curves.png"),
+        ("![](log/run/curves.png)", "my work/log/run/curves.png"),
+        ('![a [b]](../log/run/curves.png "A title")', "log/run/curves.png"),
+        ("![](<../log/my run/curves.png>)", "log/my run/curves.png"),
+        ("![](../log/my%20run/curves.png)", "log/my run/curves.png"),
+        ("![](../log/my run/curves (1).png)", "log/my run/curves (1).png"),
+        ("![](..\\log\\run\\curves.png)", "log/run/curves.png"),
+        ("![](HERE/Desktop/größe.png)", "Desktop/größe.png"),
+        ("![](file://HERE/Desktop/shot.png)", "Desktop/shot.png"),
+        ("![](rates.png)", "my work/Rates.PNG"),
+        ('<img width="300" src="../log/run/curves.png">', "log/run/curves.png"),
+        ("![curves][1]\r\n\r\n[1]: ../log/run/curves.png", "log/run/curves.png"),
+        ("See [the table](../log/sweep/results.csv).", "log/sweep/results.csv"),
+    ],
+)
+def test_what_the_answers_show_reaches_the_marker(folder, tmp_path, link, file):
+    make_folder(Path(), {file: b"picture"})
+    (folder / "answers.md").write_bytes(text := f"Mine:\r\n{link}\r\n".replace("HERE", tmp_path.as_posix()).encode())
+    bundle.bundle(folder, "a", [])
+    assert shown_in("a.zip") == [b"picture"]
+    assert (folder / "answers.md").read_bytes() == text
+    open_submission(Path("a.zip"), ["language.py"], tmp_path / "copy")
+    assert b"picture" in read_folder(tmp_path / "copy").values()
+
+
+def test_a_linked_report_brings_its_own_pictures(folder):
+    make_folder(Path("log"), {"sweep/report.md": b"![](curves.png)", "sweep/curves.png": b"one", "curves.png": b"two"})
+    (folder / "answers.md").write_bytes(b"[report](../log/sweep/report.md) ![](../log/curves.png)")
+    bundle.bundle(folder, "a", [])
+    [report] = [name for name in contents("a.zip") if name.endswith("report.md")]
+    assert shown_in("a.zip", report) == [b"one"] and shown_in("a.zip")[1] == b"two"
+
+
+def test_a_missing_picture_is_refused_but_code_and_the_web_are_left_alone(folder):
+    text = b"`![](a.png)` x[i](y) ![](https://example.org/b.png) ![](plots/loss.png)\n```\n![](c.png)\n```\ncaf\xe9"
+    (folder / "answers.md").write_bytes(text)
+    bundle.bundle(folder, "a", [])
+    assert contents("a.zip")["homework/answers.md"] == text
+    (folder / "answers.md").write_bytes(b"![](../log/gone.png)")
+    with pytest.raises(bundle.BundleError, match=r"answers\.md shows the picture \.\./log/gone\.png, but there is no"):
+        bundle.bundle(folder, "b", [])
+    assert not Path("b.zip").exists()
+
+
+FORM = "## names\n\n" + "".join(f"**{ask}\n\n*Your answer*\n\n" for ask in ("1.** Why?", "2.** How?", "3.** When?"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "blank"),
+    [
+        ("", "", "questions 1, 2, 3"),
+        ("How?\n\n*Your answer*", "How?", "questions 1, 2, 3"),
+        ("How?\n\n*Your answer*", "How?\nThus.", "questions 1, 3"),
+        ("*Your answer*\n\n**", "*Your answer* Thus.\r\n\r\n**", "question 3"),
+        ("*Your answer*", "Thus.", ""),
+    ],
+)
+def test_it_names_the_blank_answers(folder, capsys, old, new, blank):
+    Path("handout.json").write_text(json.dumps({"versions": {}, "originals": {"homework/answers.md": FORM}}), "utf-8")
+    (folder / "answers.md").write_bytes(FORM.replace(old, new).encode())
+    bundle.bundle(folder, "a", ["language"])
+    bundle.bundle(folder, "a", [])
+    assert capsys.readouterr().err == (f"warning: answers.md has no answer to {blank} of names\n" if blank else "")
+
+
+def test_it_records_the_handouts_versions(folder, tmp_path):
+    versions = {"language": "20270115-4be0c2", "names": "20270201-00ff00"}
+    Path("handout.json").write_text(json.dumps({"versions": versions, "originals": {}}), encoding="utf-8")
+    bundle.bundle(folder, "a", [])
+    open_submission(Path("a.zip"), ["language.py"], tmp_path / "copy")
+    assert handout_versions(tmp_path / "copy") == versions
+    for forged in (b"[" * 9999, b'{"versions": 3}', b'{"versions": {"names": "<b>"}}', b"\xff"):
+        (tmp_path / "copy/handout.json").write_bytes(forged)
+        assert handout_versions(tmp_path / "copy") == {}
+    (tmp_path / "copy/answers.md").write_bytes(b"# Written answers\n\nHandout 20260901-abcdef. Write under")
+    assert handout_versions(tmp_path / "copy") == {"": "20260901-abcdef"}
