@@ -9,9 +9,11 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
+from typing import IO
 
 from . import layout
 from .layout import MB, Name, SubmissionError
+from .notebook import stand_alone, unpack_notebooks
 
 MAX_LISTING_BYTES = 5 * MB
 CURE = "run bundle.py again and hand in the zip that it makes"
@@ -20,7 +22,7 @@ OTHER_FORMATS = {
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"\x1f\x8b": "a gzip or tar archive",
     b"%PDF": "a PDF",
-    b"{": "a notebook or other JSON",
+    b"{": "JSON",
     b"<": "a web page",
     b"version https://git-lfs": "a Git LFS pointer",
 }
@@ -55,22 +57,30 @@ def unpack_zip(path: Path, markers: Collection[str], destination: Path) -> None:
 
 def _unpack(archive: zipfile.ZipFile, label: str, markers: Collection[str], destination: Path) -> None:
     entries = _entries(archive, label)
+
+    def opened(name: Name) -> IO[bytes]:
+        entry = entries[name]
+        if entry.flag_bits & 1:
+            raise SubmissionError(f"{label} is encrypted: {CURE}, with no password")
+        if stat.S_ISLNK(entry.external_attr >> 16):
+            raise layout.refuse_link(label, name)
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others inflate without bound
+            raise SubmissionError(f"{label} uses an unusual kind of compression: {CURE}")
+        return archive.open(entry)
+
+    if stand_alone(entries):
+        sizes = {name: entry.file_size for name, entry in entries.items()}
+        return unpack_notebooks(label, sizes, opened, markers, destination)
     package = layout.find_package(label, entries, markers, lambda name: entries[name].CRC)
     chosen = {short: entries[name] for short, name in package.items()}
     zipped = {short: entry.compress_size for short, entry in chosen.items()}
     unpacked = {short: entry.file_size for short, entry in chosen.items()}
     layout.check_size(f"the package in {label}", zipped, layout.MAX_PACKAGE_ZIPPED, "zipped")
     layout.check_size(f"the package in {label}", unpacked, layout.MAX_PACKAGE_BYTES, "unpacked")
-    for short, entry in chosen.items():
-        if entry.flag_bits & 1:
-            raise SubmissionError(f"{label} is encrypted: {CURE}, with no password")
-        if stat.S_ISLNK(entry.external_attr >> 16):
-            raise layout.refuse_link(label, package[short])
-        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):  # the others inflate without bound
-            raise SubmissionError(f"{label} uses an unusual kind of compression: {CURE}")
+    for short in chosen:
         target = destination.joinpath(*short)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with archive.open(entry) as source, target.open("xb") as copy:
+        with opened(package[short]) as source, target.open("xb") as copy:
             shutil.copyfileobj(source, copy)  # zipfile stops at the size that the entry declares
 
 

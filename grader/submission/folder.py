@@ -8,6 +8,7 @@ from pathlib import Path
 
 from . import layout
 from .layout import Name, SubmissionError
+from .notebook import stand_alone, unpack_notebooks
 
 
 def copy_folder(folder: Path, markers: Collection[str], destination: Path) -> None:
@@ -15,6 +16,10 @@ def copy_folder(folder: Path, markers: Collection[str], destination: Path) -> No
     names = set(islice(_walk(folder, ()), layout.MAX_ENTRIES + 1))
     if len(names) > layout.MAX_ENTRIES:
         raise SubmissionError(f"{label} holds more than {layout.MAX_ENTRIES:,} files: give the homework folder itself")
+
+    if stand_alone(names):
+        sizes = {name: folder.joinpath(*name).stat().st_size for name in names if _is_plain(folder.joinpath(*name))}
+        return unpack_notebooks(label, sizes, lambda name: folder.joinpath(*name).open("rb"), markers, destination)
 
     def contents(name: Name) -> bytes | None:
         path = folder.joinpath(*name)

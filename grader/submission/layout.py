@@ -92,6 +92,4 @@ def _why_empty(names: Collection[Name], markers: Collection[str]) -> str:
         return "is empty: give the homework folder, or the zip that bundle.py made from it"
     if "zip" in suffixes and "py" not in suffixes:
         return "holds only another zip: give that one"
-    if "ipynb" in suffixes and "py" not in suffixes:
-        return "holds a notebook but no .py files: run bundle.py on the homework folder"
     return f"holds no homework: it has none of {', '.join(markers)}"
