@@ -1,12 +1,13 @@
 # Grades a class on macOS or Windows, in the Linux that Gradescope's autograder has. See docs/class-grading.md.
 #   docker build -t seqlab .
-#   docker run --rm -it -v "${PWD}:/root/work" seqlab submissions.zip --out grades --data course/hidden
+#   docker run --rm -it -v "${PWD}:/root/work" seqlab submissions.zip --out grades
 FROM ubuntu:22.04
 
 # An index with a CPU build of torch, which makes the image several GB smaller.
 ARG PIP_EXTRA_INDEX_URL
 
 COPY grader /autograder/source/grader
+COPY seqlab /autograder/source/seqlab
 COPY homework /autograder/source/homework
 COPY bundle.py course.tom[l] /autograder/source/
 COPY grader/staff/gradescope/image /autograder/source

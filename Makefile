@@ -1,10 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+LOWEST ?= .venv-lowest
 # One thread for each test process: two of torch's thread pools on the same cores slow each other many times over.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --maxprocesses 4 -q
 
-.PHONY: setup grade data browser lint test test-all bench
+.PHONY: setup grade data browser lint test test-all test-lowest bench
 
 setup: $(READY)
 
@@ -37,6 +38,15 @@ test:
 test-all:
 	$(MAKE) -j2 browser data lint
 	$(PYTEST)
+
+# The quick tests on the oldest Python and the lowest version of each library that setup.cfg allows. It needs uv.
+test-lowest: data $(LOWEST)/.ready
+	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) -m "not slow"
+
+$(LOWEST)/.ready: setup.cfg
+	uv venv --quiet --allow-existing --seed --python 3.10 $(LOWEST)
+	uv pip install --quiet --python $(LOWEST) --upgrade --resolution lowest-direct --all-extras -r setup.cfg
+	touch $@
 
 bench: data
 	$(BIN)/python -m benchmarks.commands
