@@ -19,6 +19,7 @@ COMMANDS = {
     "handout": "make the zip that students start from",
     "batch": "grade a whole class",
     "gradescope": "make a Gradescope autograder",
+    "new-term": "start the next term in a new folder",
 }
 
 
@@ -30,7 +31,7 @@ def main() -> int:
         commands.add_parser(name, help=summary)
     name = overview.parse_args(sys.argv[1:2]).command
     try:  # only now, so that one command's libraries are not needed for another
-        module = importlib.import_module(f".{name}.command", __package__)
+        module = importlib.import_module(f".{name.replace('-', '_')}.command", __package__)
     except ModuleNotFoundError as error:
         raise StaffError(f'{name} needs {error.name}, one of the staff tools: pip install -e ".[staff]"') from None
     parser = argparse.ArgumentParser(f"{PROGRAM} {name}", description=module.__doc__)

@@ -1,7 +1,6 @@
 """What only staff need of an assignment: `setup`, in grader/assignments/<name>/staff.py."""
 
 import importlib
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -13,20 +12,12 @@ from .. import assignments
 from ..datasets import package_file
 from ..datasets.folders import TARGETS, is_built_in
 from . import StaffError
+from .data.splitting import NOTICE, Secret
+from .data.splitting import Contents as Contents
+from .data.splitting import Split as Split
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-NOTICE = re.compile("readme|licen[cs]e|credits|_about", re.I)  # how the names of a data set's credits and licence begin
-CREDITS = "CREDITS.md"  # where those go, under a name that no reader takes for data
-Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
-
-
-@dataclass(frozen=True)
-class Split:
-    """The students' data folder, and the files that the hidden one has in their place."""
-
-    public: Contents
-    hidden: Contents
-    summary: str
+CREDITS = "CREDITS.md"  # where a data set's credits and licence go, under a name that no reader takes for data
 
 
 @dataclass(frozen=True)
@@ -38,9 +29,9 @@ class Download:
 @dataclass(frozen=True)
 class AssignmentSetup:
     files: Callable[[Path], Mapping[str, Path]]  # what students need of a data folder: training and validation data
-    split: Callable[[Path, bytes], Split]  # of a data folder, with the secret
-    baseline: Callable[[Path], dict[str, float]]  # each graded metric, for a model that has learnt next to nothing
-    code: dict[str, tuple[str, ...]]  # for each part, patterns for its solution blocks, such as "model.py:Net.*"
+    split: Callable[[Path, Secret], Split]  # of a data folder, with the secret
+    baseline: Callable[[Path], dict[str, float]]  # each graded metric: the best that needs no training
+    code: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by part, as in the rubric
     credits: Callable[[], str] = str  # of the built-in data: its makers, and the licence that must go with each copy
     recipe: tuple[str, ...] = ()  # the training flags that the task sheet leads a student to
     fills_the_time: bool = True  # it trains for a student's whole budget, with --seconds
@@ -75,6 +66,7 @@ def load_setup(name: str) -> AssignmentSetup:
     return replace(
         setup,
         name=name,
+        code=setup.code or {part.name: part.code for part in assignments.load(name).parts},
         homework=setup.homework or (f"{name}/**/*.py",),
         weights=setup.weights or f"{name}/weights.th",
         command=setup.command

@@ -3,17 +3,44 @@
 import hashlib
 import shutil
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from .. import assignments
 from ..checking import Assignment, Ramp
 from ..datasets.folders import BUILT_IN, DataFolder, is_built_in, locate
+from ..update import UpdateError
+from ..update.manifest import MANIFEST, Manifest
 from . import StaffError
 from .assignment_setup import CHECKOUT, AssignmentSetup
 
 COURSE = Path("course")
-PUBLIC, HIDDEN, SECRET = "public", "hidden", "secret"  # inside it
+# Inside it:
+PUBLIC, HIDDEN, SECRET = "public", "hidden", "secret"
+HISTORY, HANDOUTS, KEYS = "history", "handouts", "answers"
 CALIBRATIONS = Path("log", "calibration")
+
+
+@dataclass(frozen=True, order=True)
+class Issued:
+    """A handout that this course has made."""
+
+    made: str  # in UTC, as ISO 8601
+    version: str
+    homework: Path  # its starter code
+
+
+def issued(name: str, course: Path = COURSE) -> list[Issued]:
+    """The handouts that hold this assignment, oldest first."""
+    found = []
+    for path in (course / HANDOUTS).glob(f"[!.]*/{MANIFEST}"):
+        try:
+            record = Manifest.parse(path.read_bytes(), str(path))
+        except UpdateError as error:
+            raise StaffError(str(error)) from None
+        if name in record.versions:
+            found.append(Issued(record.made[record.latest], record.latest, path.with_name("homework")))
+    return sorted(found)
 
 
 def students_data(root: Path | None, names: Sequence[str]) -> dict[Assignment, Path]:
@@ -45,7 +72,8 @@ def hidden_twin(folder: Path) -> Path | None:
 def targets_of(name: str, folder: Path) -> dict[str, Ramp]:
     """The targets that hold for an assignment on this data: the folder's own, or else the rubric's."""
     ramps = assignments.load(name).ramps
-    return ramps | {metric: Ramp(*ramp) for metric, ramp in DataFolder(folder, ramps=ramps).targets().items()}
+    own = DataFolder(folder, ramps=ramps).targets()
+    return ramps | {metric: Ramp(*ends, ramps[metric].log) for metric, ends in own.items()}
 
 
 def calibration_folder(setup: AssignmentSetup, folder: Path) -> Path:

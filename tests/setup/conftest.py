@@ -52,7 +52,7 @@ def unproved(monkeypatch):
 def clone(tmp_path):
     """A copy of the project's source that a test may change."""
     ignore = shutil.ignore_patterns("__pycache__", "weights.th")
-    for name in ("homework", "grader", "docs"):
+    for name in ("homework", "seqlab", "grader", "docs"):
         shutil.copytree(ROOT / name, tmp_path / "clone" / name, ignore=ignore)
     for name in ("bundle.py", "setup.cfg", "course.toml"):
         shutil.copy(ROOT / name, tmp_path / "clone")

@@ -61,7 +61,7 @@ def test_nothing_is_replaced_unless_told_and_the_secret_never(small_course, staf
         staff("data", "-a", "language")
     assert (small_course / "public/language/train.txt").read_bytes() == b"edited"
     assert staff("data", "--from", "own", "-a", "language", "--force") == 0
-    assert contents(small_course) == before
+    assert contents(small_course).items() >= before.items()
 
 
 def test_a_failed_replacement_loses_nothing(small_course, staff):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.staff import StaffError
-from grader.staff.data.splitting import deal, passages, split_text
+from grader.staff.data.splitting import Secret, deal, passages, split_text
 from tests.setup.samples import sentences, speeches
 
 SECRETS = st.binary(min_size=32, max_size=32)
@@ -14,7 +14,7 @@ WORDS = st.sampled_from(["we", "the", "people", "of", "states"])
 
 
 def sides_of(items, secret, **options):
-    sides = deal(items, lambda item: [item], secret, **{"share": 0.3, "most": 1000, "least": 0} | options)
+    sides = deal(items, lambda item: [item], Secret(secret), **{"share": 0.3, "most": 1000, "least": 0} | options)
     return sides.training, sides.validation, sides.test
 
 
@@ -64,7 +64,7 @@ def test_pairs_that_share_either_sentence_stay_together():
     pairs = [
         pair for a, b, c in zip(*(sentences(99, seed) for seed in range(3)), strict=True) for pair in [(a, b), (c, b)]
     ]
-    sides = deal(pairs, lambda pair: pair, bytes(32), share=0.3, most=1000, least=10)
+    sides = deal(pairs, lambda pair: pair, Secret(bytes(32)), share=0.3, most=1000, least=10)
     assert not {b for _, b in sides.test} & {b for _, b in sides.training + sides.validation}
 
 
@@ -84,5 +84,5 @@ def test_passages_join_to_the_text(text):
 def test_held_out_text_has_only_characters_that_students_have_seen(tmp_path):
     lines = [f"{line}{chr(0x2500 + number)}\n" for number, line in enumerate(speeches().splitlines())]
     (tmp_path / "a.txt").write_text("".join(lines), encoding="utf-8")
-    split = split_text(tmp_path, bytes(32))
+    split = split_text(tmp_path, Secret(bytes(32)))
     assert set(split.hidden["valid.txt"] + split.public["valid.txt"]) <= set(split.public["train.txt"])

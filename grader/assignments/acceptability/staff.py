@@ -6,7 +6,7 @@ from seqlab.data import DataError, read_text
 from seqlab.data.acceptability import TEXT, find_tables, read_table
 
 from ...staff.assignment_setup import AssignmentSetup, Download, Split, addresses_credit, wordnet_credit
-from ...staff.data.splitting import Sides, deal
+from ...staff.data.splitting import Secret, Sides, deal
 from .data import read_validation
 
 
@@ -15,7 +15,7 @@ def files(folder: Path) -> dict[str, Path]:
     return {path.name: path for path in find_tables(folder, "train|dev|valid")}
 
 
-def split(folder: Path, secret: bytes) -> Split:
+def split(folder: Path, secret: Secret) -> Split:
     """The unlabelled sentences are dealt too, so that none is pre-trained on that is a near-copy of a held-out one."""
     items: list[tuple[str, int | None]] = [row for path in find_tables(folder) for row in read_table(path)]
     if not items:

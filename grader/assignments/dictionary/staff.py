@@ -9,7 +9,7 @@ from seqlab.data import DataError, read_text
 from ... import assignments
 from ...datasets.folders import BUILT_IN, locate
 from ...staff.assignment_setup import CREDITS, AssignmentSetup, Contents, Download, Split, wordnet_credit
-from ...staff.data.splitting import deal
+from ...staff.data.splitting import Secret, deal
 from .data import evaluation_file, read_evaluation, table_file
 from .embeddings import MODEL
 from .pairs import EVALUATION, TRAINING, parse_line
@@ -29,7 +29,7 @@ def credits() -> str:
     return f"The built-in vectors are made with the model {MODEL} (Apache 2.0).\n\n{wordnet_credit()}"
 
 
-def split(folder: Path, secret: bytes) -> Split:
+def split(folder: Path, secret: Secret) -> Split:
     """Synonyms share a definition, and stay together. People's descriptions are halved, and never trained on."""
     described = (folder / DESCRIPTIONS).is_file()
     paths = [folder / DESCRIPTIONS] if described else sorted(folder.glob("[!.]*.tok"))

@@ -7,10 +7,11 @@ from seqlab.data.names import class_files, read_lists
 
 from ...datasets import package_file
 from ...staff.assignment_setup import AssignmentSetup, Download, Split
+from ...staff.data.splitting import Secret
 from .builtin import PACKAGE
 
 
-def split(folder: Path, secret: bytes) -> Split:
+def split(folder: Path, secret: Secret) -> Split:
     """The task is to compress the list, so students get all of it. The hidden folder's seed draws other typos."""
     lists = read_lists(folder)
     files = {f"{label}.txt": "".join(f"{name}\n" for name in names) for label, names in lists.items()}

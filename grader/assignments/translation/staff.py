@@ -12,12 +12,12 @@ from seqlab.data import DataError
 from seqlab.data.translation import Pair, corpus_files, read_pairs, read_validation
 
 from ...staff.assignment_setup import AssignmentSetup, Download, Split
-from ...staff.data.splitting import deal
+from ...staff.data.splitting import Secret, deal
 
 _TOKEN = re.compile(r"[\w']+|[.,!?]")
 
 
-def split(folder: Path, secret: bytes) -> Split:
+def split(folder: Path, secret: Secret) -> Split:
     """Pairs that share a sentence, in either language, stay together."""
     pairs = list(filter(all, chain(read_pairs(folder), read_pairs(folder, held_out=True))))
     if not pairs:

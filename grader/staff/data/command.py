@@ -8,9 +8,11 @@ import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from seqlab.data import DataError, read_text
 
@@ -20,10 +22,13 @@ from ...datasets.folders import BUILT_IN, find, locate
 from ...datasets.folders import HIDDEN as MARKER
 from ...files import write_json
 from .. import StaffError
-from ..assignment_setup import AssignmentSetup, Contents, Split, load_setup
+from ..answer_key import write_key
+from ..assignment_setup import AssignmentSetup, load_setup
 from ..flags import add_assignment_flag
-from ..places import COURSE, HIDDEN, PUBLIC, SECRET, targets_of
+from ..places import COURSE, HIDDEN, KEYS, PUBLIC, SECRET, targets_of
+from .history import handed_out, remember
 from .sources import check_size, download, unpack
+from .splitting import Contents, Secret, Split
 
 Source = Callable[[Path], Path]  # gives the folder with an assignment's data, and may use the empty one for it
 
@@ -47,23 +52,44 @@ def run(args: Namespace) -> int:
             raise StaffError(f"{args.out} has data for {', '.join(present)} already: add --force to replace it")
         print(f"Kept as they are: {', '.join(present)}")
         sources = {name: source for name, source in sources.items() if name not in present}
-    secret, failed = keep_secret(args.out), False
+    if not _make_all(sources, args.out):
+        return 2
+    option = "" if args.out == COURSE else f" --data {args.out / PUBLIC}"
+    if args.own or args.course:
+        print(f"Measure targets for this data: python -m grader.staff calibrate{option}")
+    print(f"Make the handout: python -m grader.staff handout OUT.zip{option}")
+    return 0
+
+
+def split_if_missing(names: Sequence[str]) -> None:
+    """Split the built-in data of the named assignments that the course has none for, or of all if it has none."""
+    present = [name for name in assignments.available() if (COURSE / PUBLIC / name).exists()]
+    missing = [each.name for each in assignments.load_all(names) if each.name not in present]
+    if not missing or (present and not names):
+        return
+    if halves := [name for name in missing if (COURSE / HIDDEN / name).exists()]:
+        raise StaffError(f"{COURSE / PUBLIC / halves[0]} is missing, but its hidden data is there: put it back")
+    print(f"Splitting the built-in data into {COURSE / PUBLIC} for students and {COURSE / HIDDEN} for grading")
+    if not _make_all({name: partial(_built_in, name) for name in missing}, COURSE):
+        raise StaffError("not all of the data could be made: fix that, or choose the other assignments with -a")
+
+
+def _make_all(sources: dict[str, Source], out: Path) -> bool:
+    """Returns whether all were made."""
+    secret, failed = keep_secret(out), False
     for name, source in sources.items():
         try:
-            with tempfile.TemporaryDirectory(prefix=".making-", dir=args.out) as scratch:
-                print(f"{name}: {make(load_setup(name), source, secret, Path(scratch), args.out)}", flush=True)
+            with tempfile.TemporaryDirectory(prefix=".making-", dir=out) as scratch:
+                print(f"{name}: {make(load_setup(name), source, secret, Path(scratch), out)}", flush=True)
+            write_key(name, out / PUBLIC / name, out / KEYS)
         except (DataError, StaffError) as error:
             if len(sources) == 1:
                 raise
             failed = True  # the other sets are still worth making
             print(f"error: {name}: {error}", file=sys.stderr)
-    option = "" if args.out == COURSE else f" --data {args.out / PUBLIC}"
     if not failed:
-        print(f"Keep {args.out / HIDDEN} and {args.out / SECRET} from students, and back them up.")
-        if args.own or args.course:
-            print(f"Measure targets for this data: python -m grader.staff calibrate{option}")
-        print(f"Make the handout: python -m grader.staff handout OUT.zip{option}")
-    return 2 if failed else 0
+        print(f"Keep {out / HIDDEN} and {out / SECRET} from students, and back up all of {out}.")
+    return not failed
 
 
 def _sources(args: Namespace) -> dict[str, Source]:
@@ -103,19 +129,34 @@ def _downloaded(setup: AssignmentSetup, url: str | None, cache: Path) -> Source:
 
 
 def keep_secret(out: Path) -> bytes:
-    """The secret in `out`, made if there is none. It is never replaced."""
+    """The secret in `out`, made if there is none. It is never replaced.
+
+    A second folder beside course/ takes over its secret. With a new one, it would hide what course/ hands out.
+    """
     path = out / SECRET
     out.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         if (out / HIDDEN).exists():
             raise StaffError(f"{path} is missing, but {out / HIDDEN} is there: put it back, or choose another --out")
+        inherits = (COURSE / SECRET).exists()
+        key = keep_secret(COURSE) if inherits else secrets.token_bytes(32)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
-            file.write(f"{secrets.token_hex(32)}\n")
+            file.write(f"{key.hex()}\n")
+        if inherits:
+            renew_seed(out)
     if not re.fullmatch("[0-9a-f]{64}", secret := read_text(path).strip()):
         raise StaffError(f"{path} is damaged: put it back from your backup, or choose another --out")
     if not (out / ".gitignore").exists():
-        write_text(out / ".gitignore", f"/{SECRET}\n/{HIDDEN}/\n/downloads/\n")
+        write_text(out / ".gitignore", f"/{SECRET}\n/{HIDDEN}/\n/{KEYS}/\n/downloads/\n")
     return bytes.fromhex(secret)
+
+
+def renew_seed(course: Path) -> None:
+    """Give the checks on this course's hidden data other random inputs."""
+    (course / HIDDEN).mkdir(mode=0o700, exist_ok=True)
+    seed = secrets.randbits(48)
+    for marker in [course / HIDDEN / MARKER, *(course / HIDDEN).glob(f"*/{MARKER}")]:
+        write_json(marker, {"seed": seed})
 
 
 def make(setup: AssignmentSetup, source: Source, secret: bytes, scratch: Path, out: Path) -> str:
@@ -125,8 +166,9 @@ def make(setup: AssignmentSetup, source: Source, secret: bytes, scratch: Path, o
     if any(folder.resolve().is_relative_to((out / side).resolve()) for side in (PUBLIC, HIDDEN)):
         raise StaffError(f"{folder} is a split that this command made: give the whole data set")
     check_size(folder, sum(path.stat().st_size for path in folder.iterdir() if path.is_file()))
+    earlier = np.concatenate([handed_out(setup, course) for course in {out, COURSE}])
     try:
-        split = setup.split(folder, secret)
+        split = setup.split(folder, Secret(secret, earlier))
         _write_sides(split, setup.notices(folder), scratch)
         for side in (PUBLIC, HIDDEN):
             setup.baseline(scratch / side)  # it reads the folder as the grader will
@@ -135,9 +177,11 @@ def make(setup: AssignmentSetup, source: Source, secret: bytes, scratch: Path, o
         raise StaffError(re.sub(re.escape(str(scratch)) + r"[/\\]\w+[/\\]?", "the data's ", str(error))) from None
     (out / PUBLIC).mkdir(exist_ok=True)
     (out / HIDDEN).mkdir(mode=0o700, exist_ok=True)
-    seed = int.from_bytes(hmac.digest(secret, b"seed of the checks", "sha256")[:6], "big")
-    for marked in (scratch / HIDDEN, out / HIDDEN):
-        write_json(marked / MARKER, {"seed": seed})
+    if not (out / HIDDEN / MARKER).exists():
+        seed = int.from_bytes(hmac.digest(secret, b"seed of the checks", "sha256")[:6], "big")
+        write_json(out / HIDDEN / MARKER, {"seed": seed})
+    shutil.copyfile(out / HIDDEN / MARKER, scratch / HIDDEN / MARKER)
+    remember(setup, out, earlier)
     for side in (HIDDEN, PUBLIC):
         if (target := out / side / setup.name).exists():
             target.rename(scratch / f"old-{side}")

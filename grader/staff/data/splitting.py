@@ -1,29 +1,57 @@
 """Deals items into training, validation and test data by a secret, keeping near-copies together."""
 
+import hashlib
 import hmac
 import re
 import unicodedata
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from seqlab.data import read_text
 
 from .. import StaffError
-from ..assignment_setup import NOTICE, Split
 
 Item = TypeVar("Item")
+Words = tuple[str, ...]
+Spelled = list[Words]  # an item: the words of each of its texts
+Fingerprints = NDArray[np.uint64]
+Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
 
 NEAR = 5  # two texts are near-copies if leaving at most one word out of each makes them the same this many words,
 RUN = 12  # or if they share this many words in a row
 LARGEST_GROUP = 0.1  # of the test data. A larger group of near-copies would skew it, and is trained on
 PASSAGE = 1000  # letters, on average
+NOTICE = re.compile("readme|licen[cs]e|credits|_about", re.I)  # how the names of a data set's credits and licence begin
+
+
+@dataclass(frozen=True)
+class Secret:
+    """What decides a split: the course's key, and what its students have had before, in any term."""
+
+    key: bytes
+    handed_out: Fingerprints = field(default_factory=lambda: fingerprints([]))
+
+    def may_hide(self, items: list[Spelled]) -> list[bool]:
+        """For each item, whether it is new: no near-copy of it has been handed out."""
+        known = set(self.handed_out.tolist())
+        return [not known or known.isdisjoint(fingerprints(item).tolist()) for item in items]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The students' data folder, and the files that the hidden one has in their place."""
+
+    public: Contents
+    hidden: Contents
+    summary: str
 
 
 @dataclass(frozen=True)
@@ -39,14 +67,16 @@ class Sides(Generic[Item]):
 
 
 def deal(
-    items: Sequence[Item], texts: Callable[[Item], Iterable[str]], secret: bytes, share: float, most: int, least: int
+    items: Sequence[Item], texts: Callable[[Item], Iterable[str]], secret: Secret, share: float, most: int, least: int
 ) -> Sides[Item]:
     """About `share` of the items for the test, or about `most` if that is fewer, and as many for validation.
 
     Items go together if any of their `texts` are near-copies. Where a group goes depends on the secret and
-    its own words alone, so a passage that two assignments share is hidden in both.
+    its own words alone, so a passage that two assignments share is hidden in both. What was once handed out
+    is never in the test.
     """
     spelled = [[words(text) for text in texts(item)] for item in items]
+    is_new = secret.may_hide(spelled)
     groups = _groups(spelled)
     largest = max(2.0, LARGEST_GROUP * min(share * len(items), most))
     free = [group for group in groups if len(group) <= largest]
@@ -54,10 +84,16 @@ def deal(
     side = [0] * len(items)
     for group in free:
         name = " ".join(min(spelled[member][0] for member in group))
-        draw = int.from_bytes(hmac.digest(secret, name.encode(), "sha256")[:6], "big") / 2**48
+        draw = int.from_bytes(hmac.digest(secret.key, name.encode(), "sha256")[:6], "big") / 2**48
+        is_hidden = draw < share and all(is_new[member] for member in group)
         for member in group:
-            side[member] = 2 if draw < share else 1 if draw >= 1 - share else 0
+            side[member] = 2 if is_hidden else 1 if draw >= 1 - share else 0
     sides = Sides(*([item for item, own in zip(items, side, strict=True) if own == each] for each in range(3)))
+    if len(sides.test) < least <= len(sides.validation) and not all(is_new):
+        raise StaffError(
+            f"only {sum(is_new):,} of these {len(items):,} items have never been handed out, which is too few to hide "
+            "a test in: bring new data. If no student ever got the earlier data, delete the course's history folder"
+        )
     if min(len(sides.validation), len(sides.test)) < least:
         raise StaffError(
             f"there is too little to split: {sides.summary('items')}, and each needs {least}. "
@@ -67,7 +103,7 @@ def deal(
     return sides
 
 
-def split_text(folder: Path, secret: bytes) -> Split:
+def split_text(folder: Path, secret: Secret) -> Split:
     """The folder's .txt files as one running text, dealt by the passage into train.txt and valid.txt."""
     texts = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".txt"]
     paths = [path for path in texts if not NOTICE.match(path.name)]
@@ -92,12 +128,18 @@ def passages(text: str) -> list[str]:
     return pieces
 
 
-def words(text: str) -> tuple[str, ...]:
+def words(text: str) -> Words:
     """Without case, accents or punctuation."""
     return tuple(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.casefold()))))
 
 
-def _keys(text: tuple[str, ...]) -> Iterator[Hashable]:
+def fingerprints(texts: Iterable[Words]) -> Fingerprints:
+    """Numbers that near-copies have in common. They are the same on every machine, and don't give the text away."""
+    keys = (" ".join(key).encode() for text in texts for key in _keys(text))
+    return np.frombuffer(b"".join(hashlib.blake2b(key, digest_size=8).digest() for key in keys), "<u8")
+
+
+def _keys(text: Words) -> Iterator[Words]:
     """Two texts are near-copies if they have a key in common."""
     yield text
     if NEAR < len(text) <= 2 * RUN:  # a longer one has a whole run on one side of any word
@@ -105,7 +147,7 @@ def _keys(text: tuple[str, ...]) -> Iterator[Hashable]:
     yield from (text[start : start + RUN] for start in range(len(text) - RUN + 1))
 
 
-def _groups(spelled: list[list[tuple[str, ...]]]) -> list[list[int]]:
+def _groups(spelled: list[Spelled]) -> list[list[int]]:
     """The items that near-copies connect. Keys are sorted as numbers, which need far less memory than a dict."""
     hashes, owners = array("q"), array("i")
     for index, texts in enumerate(spelled):

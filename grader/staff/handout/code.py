@@ -1,4 +1,4 @@
-"""The handout's code: homework/ with stubs, and as much of the grader as a student needs."""
+"""The handout's code: homework/ with stubs, and as much of seqlab and the grader as a student needs."""
 
 import ast
 from collections.abc import Iterable, Iterator
@@ -13,8 +13,8 @@ from .. import StaffError
 from ..assignment_setup import CHECKOUT, AssignmentSetup, load_setup
 from .markers import Stripped, strip
 
-HOMEWORK, GRADER = CHECKOUT / "homework", CHECKOUT / "grader"
-GRADER_ASSETS = (".json", ".npz", ".j2", ".jinja", ".html", ".css", ".js")  # so that no stray backup or note goes out
+HOMEWORK, LIBRARY, GRADER = CHECKOUT / "homework", CHECKOUT / "seqlab", CHECKOUT / "grader"
+ASSETS = (".json", ".csv", ".npz", ".j2", ".jinja", ".html", ".css", ".js")  # so that no stray backup or note goes out
 # The real builders would give a student the whole corpus, with the hidden items in it.
 NO_BUILDER = '''"""The data comes with the handout, so nothing is built."""
 
@@ -31,12 +31,16 @@ class Code:
     files: dict[str, str | Path] = field(default_factory=dict)  # by path in the handout
     stubs: dict[str, dict[str, list[str]]] = field(default_factory=dict)  # assignment -> file -> functions to write
     marked: dict[str, Stripped] = field(default_factory=dict)  # every file of the reference, handed out or not
+    owners: dict[str, str] = field(default_factory=dict)  # by path: the assignment, unless the file is shared
 
 
 def collect_code(setups: list[AssignmentSetup], course: Course) -> Code:
     code = Code({"bundle.py": read_text(CHECKOUT / "bundle.py")}, {setup.name: {} for setup in setups})
     _add_homework(code, setups, course)
     _add_grader(code, setups)
+    _add_library(code, setups)
+    named = {label: _assignment_in(Path(label)) for label in code.files if not label.startswith("homework/")}
+    code.owners |= {label: name for label, name in named.items() if name in code.stubs}
     return code
 
 
@@ -56,6 +60,7 @@ def _add_homework(code: Code, setups: list[AssignmentSetup], course: Course) -> 
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen
+        code.owners |= {label: owner} if owner in chosen else {}
         if path.suffix != ".py":
             code.files |= {label: path} if is_wanted else {}
             continue
@@ -93,12 +98,28 @@ def _add_grader(code: Code, setups: list[AssignmentSetup]) -> None:
             code.files[label] = code.marked[label].text
     for folder in {*folders, *(path.parent for path in core)}:
         for path in folder.rglob("*") if folder not in (GRADER, assignments.HOME) else folder.iterdir():
-            if path.suffix in GRADER_ASSETS:
+            if path.suffix in ASSETS:
                 code.files[path.relative_to(CHECKOUT).as_posix()] = path
 
 
+def _add_library(code: Code, setups: list[AssignmentSetup]) -> None:
+    """All of it, but for the readers and curves that only other assignments need."""
+    wanted = {None, *(setup.name for setup in setups)}
+    own = {path for path in LIBRARY.rglob("*") if _assignment_in(path.relative_to(CHECKOUT)) in wanted}
+    users = {CHECKOUT / label for label in code.files} | own
+    closed = {path for path in users if path.suffix != ".py" or path.name == "builtin.py"}
+    for path in sorted(_imported_from(users, closed)):
+        if path.is_relative_to(LIBRARY) and path.suffix in (".py", *ASSETS):
+            code.files[path.relative_to(CHECKOUT).as_posix()] = read_text(path) if path.suffix == ".py" else path
+
+
+def _assignment_in(path: Path) -> str | None:
+    """The assignment that a file, or a folder above it, is named after."""
+    return next((name for name in path.with_suffix("").parts if name in assignments.available()), None)
+
+
 def _imported_from(roots: Iterable[Path], closed: set[Path]) -> set[Path]:
-    """`roots`, and the grader's modules that they lead to, without looking into the `closed` ones."""
+    """`roots`, and the modules of the grader and seqlab that they lead to, without looking into the `closed` ones."""
     waiting, seen = list(roots), set[Path]()
     while waiting:
         if (path := waiting.pop()) not in seen:
@@ -119,4 +140,4 @@ def _imports(path: Path) -> Iterator[Path]:
         for parts in (name.split(".") for name in names):
             for place in (home.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)):
                 files = (place.with_name(f"{place.name}.py"), place / "__init__.py")
-                yield from (file for file in files if file.is_relative_to(GRADER) and file.is_file())
+                yield from (file for file in files if {GRADER, LIBRARY} & {*file.parents} and file.is_file())

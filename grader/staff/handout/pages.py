@@ -12,19 +12,18 @@ import jinja2
 
 from seqlab.data import read_text
 
+from ... import assignments
 from ...checking import Assignment, Ramp
 from ...course import IMPORT_GATE, AssignmentSettings
+from ...sandbox.libraries import LIBRARIES
 from ...sandbox.policy import MB, Limits
 from .. import StaffError
-from ..assignment_setup import CHECKOUT, AssignmentSetup
+from ..assignment_setup import CHECKOUT, AssignmentSetup, load_setup
 from ..places import targets_of
 
 DOCS = CHECKOUT / "docs"
 RUBRIC = re.compile(r"<!-- BEGIN RUBRIC -->.*?<!-- END RUBRIC -->", re.S)
 LINK = re.compile(r"!?\[([^\]\n]*)\]\((?!\w+:|#)([^)#\s]+)(#[^)\s]*)?\)")  # to another file
-# What every assignment needs, to train and to grade. The versions are those of setup.cfg.
-REQUIREMENTS = ("torch", "numpy", "matplotlib", "rich", "tensorboard", "psutil", "filelock", "jinja2", "tomli")
-CONFINEMENT = ("py-landlock", "pyseccomp")
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
@@ -91,7 +90,7 @@ def sheets(units: list[HandoutAssignment], honour_code: str) -> dict[str, str | 
         text, table = read_text(CHECKOUT / unit.sheet), render("rubric.md", unit=unit).rstrip()
         if len(around := RUBRIC.split(text)) != 2:
             raise StaffError(f"{unit.sheet} needs the lines <!-- BEGIN RUBRIC --> and <!-- END RUBRIC -->, once")
-        rules = render("rules.md", unit=unit, honour_code=honour_code, memory=Limits.memory // MB)
+        rules = render("rules.md", unit=unit, honour_code=honour_code, libraries=LIBRARIES, memory=Limits.memory // MB)
         texts[CHECKOUT / unit.sheet] = f"{table.join(around).rstrip()}\n\n{rules}"
     linked = {_target(sheet, link) for sheet, text in texts.items() for link in LINK.finditer(text)}
     linked = {path for path in linked if path.is_file() and _may_go_out(path)}
@@ -121,8 +120,16 @@ def _unlinked(page: Path, text: str, present: set[Path]) -> str:
 
 
 def requirements(setups: Iterable[AssignmentSetup]) -> str:
-    setup = configparser.ConfigParser()
-    setup.read_string(read_text(CHECKOUT / "setup.cfg"))
-    lines = {re.split(r"[^\w.-]", line)[0].lower(): line for line in setup["options"]["install_requires"].splitlines()}
-    names = dict.fromkeys([*REQUIREMENTS, *(name for setup in setups for name in setup.requirements), *CONFINEMENT])
-    return "".join(f"{lines.get(name, name)}\n" for name in names)
+    """What setup.cfg installs for a student, without the libraries that only other assignments need."""
+    config = configparser.ConfigParser()
+    config.read_string(read_text(CHECKOUT / "setup.cfg"))
+    for_students = _by_name(config["options"]["install_requires"])
+    known = _by_name("\n".join(config["options.extras_require"].values())) | for_students
+    everyone = [load_setup(path.parent.name) for path in assignments.HOME.glob("*/staff.py")]
+    common = for_students.keys() - {name for setup in everyone for name in setup.requirements}
+    names = common | {name for setup in setups for name in setup.requirements}
+    return "".join(sorted(f"{known.get(name, name)}\n" for name in names))
+
+
+def _by_name(requirements: str) -> dict[str, str]:
+    return {re.split(r"[^\w.-]", line)[0].lower(): line for line in requirements.splitlines() if line}

@@ -1,0 +1,1 @@
+"""Starts the next term of a course."""
