@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from .command import Command
     from .console import answer_lines, format_metrics, printable
     from .flags import flag
+    from .health import Health
     from .run import Run
     from .settings import Assignment, Settings, load
 
 _HOMES = {
     "Assignment": "settings",
     "Command": "command",
+    "Health": "health",
     "Run": "run",
     "Settings": "settings",
     "answer_lines": "console",
@@ -35,6 +37,7 @@ _HOMES = {
 __all__ = [
     "Assignment",
     "Command",
+    "Health",
     "OtherData",
     "Run",
     "Settings",

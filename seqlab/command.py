@@ -22,7 +22,8 @@ from .settings import Settings
 S = TypeVar("S", bound=Settings)
 
 # A run that goes on keeps its flags, except these, which are about one invocation.
-NOT_RESTORED = ("restore", "warm_start", "device", "log_dir", "run_name", "promote")
+NOT_RESTORED = ("restore", "warm_start", "device", "log_dir", "run_name", "promote", "no_check")
+BUDGETS = {"seconds", "steps", "samples", "epochs", "n_epochs", "num_epochs"}
 EXCLUSIVE = (("warm_start", "restore"), ("promote", "no_promote"))
 
 
@@ -83,6 +84,8 @@ class Command(Generic[S]):
         if typed.get("restore") and mode == "train":
             saved = _resume(self.settings.from_flags(typed))["flags"]
             defaults = {name: value for name, value in saved.items() if name not in NOT_RESTORED}
+            if typed.keys() & BUDGETS:  # one that is typed replaces the run's own
+                defaults = {name: value for name, value in defaults.items() if name not in ("seconds", "steps")}
             defaults["no_promote"] = defaults["no_promote"] and "promote" not in typed
         settings: S = self.settings.from_flags(defaults | typed)
         settings.mode, settings.typed = mode, frozenset(typed)
@@ -117,7 +120,8 @@ class Command(Generic[S]):
 
 def _scripts(package: str) -> dict[str, str]:
     """The module of each assignment's training script in homework/ or tuned/."""
-    spec, scripts = find_spec(package), {}
+    spec = find_spec(package)
+    scripts: dict[str, str] = {}
     for folder in map(Path, (spec and spec.submodule_search_locations) or []):
         scripts |= {path.parent.name: f"{package}.{path.parent.name}.__main__" for path in folder.glob("*/__main__.py")}
         if (folder / "train.py").is_file():

@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from .errors import UserError
 
@@ -60,6 +61,15 @@ def printable(text: str, keep: str = "") -> str:
 
 def format_metrics(metrics: Mapping[str, float]) -> str:
     return "  ".join(f"{name} {value:.4f}" for name, value in metrics.items())
+
+
+def as_number(name: str, value: Any) -> float:
+    """A number that the student's training step returned, perhaps as a 0-d tensor."""
+    try:
+        return float(value.detach() if hasattr(value, "detach") else value)
+    except (TypeError, ValueError, RuntimeError):
+        what = f"a tensor of shape {tuple(value.shape)}" if hasattr(value, "shape") else repr(value)
+        raise UserError(f"the training step must return its {name} as one number, not {what}") from None
 
 
 def answer_lines(answer: Callable[[list[str]], list[str]]) -> None:

@@ -52,7 +52,7 @@ class Parser(ArgumentParser):
         hints, defaults = typing.get_type_hints(kind), kind()
         for name in (field.name for field in dataclasses.fields(kind) if field.init):
             declared = (getattr(base, "__dataclass_fields__", {}).get(name) for base in kind.__mro__)
-            about = next((field.metadata for field in declared if field and field.metadata), {})
+            about: Mapping[str, Any] = next((field.metadata for field in declared if field and field.metadata), {})
             options, default = _options(hints[name], about), getattr(defaults, name)
             if name in choices:
                 options |= {"type": str.lower, "choices": choices[name]}

@@ -1,6 +1,5 @@
 """A run's curves on disk: curves.csv, and the same for TensorBoard."""
 
-import csv
 import io
 import os
 import sys
@@ -11,36 +10,31 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from .data.curve import Curves, read_curves
 from .files import append
 from .run_folders import CURVES
-
-Curves = dict[str, dict[int, float]]  # name -> step -> value
-
-
-def read_curves(run: Path) -> Curves:
-    curves: Curves = defaultdict(dict)
-    with (run / CURVES).open(encoding="utf-8", newline="") as file:
-        for row in csv.reader(file):
-            if len(row) == 4 and row[0].isdigit() and row[3]:  # not the header, nor a line that a full disk cut
-                curves[row[2]][int(row[0])] = float(row[3])
-    return curves
 
 
 class Log:
     """Adds to the curves in a run's folder, from `first_step` on."""
 
     def __init__(self, folder: Path, first_step: int) -> None:
-        self.curves = folder / CURVES
+        self.file = folder / CURVES
         self.events = folder / f"events.out.tfevents.{time.time():.6f}.{os.getpid()}"
         self._unwritten: list[dict[str, Any]] = [{"file_version": "brain.Event:2"}]
         if first_step:  # a run that goes on after a kill repeats some steps: this hides their first version
             self._unwritten.append({"step": first_step + 1, "session_log": {"status": "START"}})
-        if not self.curves.exists():
-            append(self.curves, "step,seconds,name,value\n")
+        if not self.file.exists():
+            append(self.file, "step,seconds,name,value\n")
+        self.curves: Curves = defaultdict(dict)
+        for name, curve in read_curves(folder).items():
+            self.curves[name] = {step: value for step, value in curve.items() if step <= first_step}
 
     def scalars(self, step: int, seconds: float, group: str, values: Mapping[str, float]) -> None:
         named = {f"{group}/{name}": value for name, value in values.items()}
-        append(self.curves, "".join(f"{step},{seconds:.2f},{name},{value:.6g}\n" for name, value in named.items()))
+        for name, value in named.items():
+            self.curves[name][step] = value
+        append(self.file, "".join(f"{step},{seconds:.2f},{name},{value:.6g}\n" for name, value in named.items()))
         self._add(step, [{"tag": name, "simple_value": value} for name, value in named.items()])
 
     def text(self, step: int, tag: str, text: str) -> None:

@@ -14,11 +14,13 @@ from torch.optim import Optimizer
 
 from . import checkpoint
 from .checkpoint import Model
-from .console import FAILED, INTERRUPTED, format_metrics
+from .console import FAILED, INTERRUPTED, as_number, format_metrics
 from .errors import UserError
 from .files import fingerprint, write
+from .health import Health
 from .interrupts import deferred_interrupt
-from .logs import Log, read_curves
+from .logs import Log
+from .outlook import Outlook
 from .plots import plot_curves
 from .progress import ProgressLine
 from .promotion import promote
@@ -39,7 +41,7 @@ class Run(Generic[Model]):
     """Use it in a `with` block around the loop. What follows the block is reached only if the run finishes.
 
     evaluate    scores a model on the validation data; the assignment's metric is among its keys
-    steps       the length of the run, unless --seconds is given
+    steps       the length of the run, unless --seconds or --steps is given
     load        gives the model saved at a path, to score the graded weights before they are replaced
     data        for each data folder, the files that the model learns from
     sample      something that a model writes or says
@@ -61,7 +63,8 @@ class Run(Generic[Model]):
         sample: Callable[[Model], str] | None = None,
         lr_factor: Callable[["Run[Model]"], float] | None = None,
     ) -> None:
-        self.settings, self.model, self.optimizer, self.steps = settings, model, optimizer, steps
+        self.settings, self.model, self.optimizer = settings, model, optimizer
+        self.steps = steps if settings.steps is None else settings.steps
         self._evaluate, self._load, self._sample, self._lr_factor = evaluate, load, sample, lr_factor
         self._peak_rates = [group["lr"] for group in optimizer.param_groups]
         self.step, self.elapsed = 0, 0.0
@@ -81,7 +84,7 @@ class Run(Generic[Model]):
     def progress(self) -> float:
         """From 0 at the start to 1 at the end."""
         done, budget = (self.elapsed, self.settings.seconds) if self.settings.seconds else (self.step, self.steps)
-        return done / budget if done < budget else 1.0
+        return done / budget if done < budget and self.steps else 1.0
 
     @property
     def scheduled(self) -> float:
@@ -90,14 +93,18 @@ class Run(Generic[Model]):
             return 1.0
         return min(1.0, (self.step + 1) / 20, (1 - self.progress) / 0.7)
 
-    def batches(self, source: Iterable[Batch]) -> Iterator[Batch]:
-        """The batches of `source`, again and again, until the budget is spent. Call `log` once for each."""
+    def batches(self, source: Iterable[Batch], health: Health | None = None) -> Iterator[Batch]:
+        """The batches of `source`, again and again, until the budget is spent. Call `log` once for each.
+
+        With `health`, the model and the training step are checked first, on a copy.
+        """
+        self._health = health
         self._loop = self._take_steps(_endless(source))
         return self._loop
 
     def log(self, loss: SupportsFloat, **more: SupportsFloat) -> None:
         """Count one step, and add its loss and any other numbers to the curves."""
-        stats = {name: _number(name, value) for name, value in {"loss": loss, **more}.items()}
+        stats = {name: as_number(name, value) for name, value in {"loss": loss, **more}.items()}
         self.step, self.elapsed = self.step + 1, time.monotonic() - self._origin
         if not math.isfinite(stats["loss"]):
             self._status = "diverged"
@@ -191,9 +198,6 @@ class Run(Generic[Model]):
         if settings.restore:
             resume = saved["resume"]
             self.step, self.elapsed = resume["step"], resume["elapsed"]
-            length = {"steps", "samples", "epochs", "n_epochs", "num_epochs"} & settings.typed
-            if length and "seconds" not in settings.typed:  # the budget that was typed replaces the run's own
-                settings.seconds = None
             if resume["flags"]["optimizer"] == settings.optimizer:
                 groups = self.optimizer.state_dict()["param_groups"]  # as the flags now say
                 self.optimizer.load_state_dict({"state": resume["optimizer"], "param_groups": groups})
@@ -202,6 +206,10 @@ class Run(Generic[Model]):
 
     def _take_steps(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
         upcoming = [next(batches)]  # bad data is met before a folder is made
+        self._first_batch = upcoming[0]
+        if self._health and not self.settings.no_check and self.progress < 1:
+            upcoming.append(next(batches))
+            self._check(self._health, upcoming)
         validation_seconds = self._begin()
         device = torch.device(self.settings.device)
         mixed = _uses_bfloat16(self.settings.precision, device)
@@ -212,10 +220,10 @@ class Run(Generic[Model]):
             if self._interrupt.is_set():
                 self._status = "interrupted"
                 return
-            factor = self._lr_factor(self) if self._lr_factor else self.scheduled
+            self._factor = self._lr_factor(self) if self._lr_factor else self.scheduled
             for group, peak in zip(self.optimizer.param_groups, self._peak_rates, strict=True):
-                group["lr"] = peak * factor
-            batch, step, self._grad_norm = upcoming.pop() if upcoming else next(batches), self.step, None
+                group["lr"] = peak * self._factor
+            batch, step, self._grad_norm = upcoming.pop(0) if upcoming else next(batches), self.step, None
             if not self.model.training:
                 self.model.train()
             with torch.autocast(device.type, torch.bfloat16) if mixed else nullcontext():
@@ -233,6 +241,12 @@ class Run(Generic[Model]):
                 self._validate()
                 validated_at, validated_progress = self.elapsed, self.progress
 
+    def _check(self, health: Health, batches: list[Any]) -> None:
+        for finding in health.check(self.model, self.optimizer, batches, is_new=not self.settings.start):
+            if finding.certain:
+                raise UserError(f"{finding} (--no_check trains all the same)")
+            self.say(f"warning: {finding}")
+
     def _begin(self) -> float:
         """Score the model as it is, and open the run's folder. Returns how long the scoring took."""
         settings, started = self.settings, time.monotonic()
@@ -244,6 +258,7 @@ class Run(Generic[Model]):
             self.folder = new_run(Path(settings.log_dir), settings.assignment.name, settings.run_name)
         self._log = Log(self.folder, self.step)
         self.record(**self.metrics)
+        self._outlook = Outlook(settings, self._data, self._log.curves)
         self._interrupt = self._resources.enter_context(deferred_interrupt())
         self._resources.enter_context(self.optimizer.register_step_pre_hook(self._measure_gradient))
         self._progress_line = ProgressLine()
@@ -264,20 +279,31 @@ class Run(Generic[Model]):
             self.model.eval()
             sample = self._validate()
             self.say(f"After {self.step} steps in {self.elapsed:.0f} s: {format_metrics(self.metrics)}")
-            if not settings.no_promote:
+            leak = self._health and self._health.leak(self.model, self._first_batch)
+            for line in (
+                [f"This score is too good to be true. {leak}."]
+                if leak
+                else self._outlook.verdict(self.step, self.metrics)
+            ):
+                self.say(line)
+            if leak and not settings.no_promote:
+                self.say("Kept the graded weights: a model that sees the future never replaces them.")
+            elif not settings.no_promote:
                 score = self.metrics[assignment.metric]
                 self.say(promote(settings, self.model, score, self._data, self.folder, self._load, self._score))
             self.save(finished=True)
         result = {"status": self._status, "metric": assignment.metric, "higher_is_better": assignment.higher_is_better}
         result |= {"metrics": self.metrics if self._status == "finished" else {}, "sample": sample}
-        result |= {"steps": self.step, "seconds": self.elapsed, "flags": settings.flags}
+        result |= {"steps": self.step, "seconds": self.elapsed, "flags": settings.flags, "data": sorted(self._data)}
         write(self.folder / RESULT, json.dumps(result, indent=1))
         self._log.flush()
         if self._status == "interrupted":
             where = f"--log_dir {_quoted(settings.log_dir)} --run_name {_quoted(self.folder.name)}"
             self.say(f"Saved at step {self.step}. To go on: python -m {assignment.module} --restore {where}")
         if settings.draws_curves:
-            plot_curves({assignment.name: read_curves(self.folder)}, self.folder / "curves.png", str(self.folder))
+            recipe = {"the sheet's recipe": self._outlook.recipe.curves} if self._outlook.recipe else {}
+            runs = {"this run": self._log.curves} | recipe
+            plot_curves(runs, self.folder / "curves.png", str(self.folder), self._outlook.limits)
 
     def _score(self, model: Model) -> dict[str, float]:
         with self.evaluating():
@@ -307,7 +333,9 @@ class Run(Generic[Model]):
         self._next_point = self.elapsed + SECONDS_PER_POINT, self.progress + 1 / FEWEST_POINTS
         if means and self._progress_line:
             self._log.scalars(self.step, self.elapsed, "train", means)
-            self._progress_line.show(self.progress, f"step {self.step}  loss {means['loss']:.4f}")
+            self._progress_line.show(self.progress, self._outlook.status(self.step))
+            for doubt in self._outlook.news(self.step, self.progress, self._factor):
+                self.say(f"warning: {doubt}")
 
 
 def _endless(source: Iterable[Batch]) -> Iterator[Batch]:
@@ -318,14 +346,6 @@ def _endless(source: Iterable[Batch]) -> Iterator[Batch]:
             yield batch
         if empty:
             raise UserError("there are no more batches: give run.batches a list, a loader or an endless generator")
-
-
-def _number(name: str, value: SupportsFloat) -> float:
-    try:
-        return float(value.detach() if isinstance(value, torch.Tensor) else value)
-    except (TypeError, ValueError, RuntimeError):
-        what = f"a tensor of shape {tuple(value.shape)}" if isinstance(value, torch.Tensor) else repr(value)
-        raise UserError(f"the training step must return its {name} as one number, not {what}") from None
 
 
 def _quoted(word: str) -> str:

@@ -15,16 +15,10 @@ from .checkpoint import Model, rebuild
 from .console import BAD_INPUT
 from .errors import UserError
 from .flags import flag
+from .optimizers import OPTIMIZERS, quick_to_start
 from .run_folders import checkpoint_in, latest_checkpoint
 
 BUILT_IN = Path("data")
-OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
-    "sgd": torch.optim.SGD,
-    "adam": torch.optim.Adam,
-    "adamw": torch.optim.AdamW,
-    "rmsprop": torch.optim.RMSprop,
-    "adagrad": torch.optim.Adagrad,
-}
 
 
 @dataclass(frozen=True)
@@ -42,13 +36,13 @@ class Assignment:
         """What follows `python -m` to train. The language assignment is laid out flat, as in its course."""
         return "homework.train" if self.name == "language" else f"homework.{self.name}"
 
-    def folder_in(self, root: Path) -> Path:
+    def folder_in(self, root: Path, build: bool = True) -> Path:
         """`root/name` if that exists, else `root`. Builds the built-in data if it is wanted and missing."""
         missing = not (root / self.name).is_dir() and not (root / (self.built or self.name)).exists()
-        if missing and root.resolve() == BUILT_IN.resolve():
+        if build and missing and root.resolve() == BUILT_IN.resolve():
             # The grader owns the built-in data. It shows its own progress and says why it failed.
-            build = subprocess.run([sys.executable, "-m", "grader.datasets", self.name], stdin=subprocess.DEVNULL)
-            if build.returncode:
+            done = subprocess.run([sys.executable, "-m", "grader.datasets", self.name], stdin=subprocess.DEVNULL)
+            if done.returncode:
                 raise SystemExit(BAD_INPUT)
         if not root.exists():
             raise UserError(f"there is no data folder {root}")
@@ -66,6 +60,7 @@ class Settings:
         None, "a data folder, or several; without it, the built-in data", metavar="DIR", repeat=True
     )
     seconds: float | None = flag(None, "train for this long, in place of a number of steps", above=0)
+    steps: int | None = flag(None, "train for this many steps; 0 gives the untrained model", at_least=0)
     schedule: Literal["constant", "decay"] | None = flag(None, "of the learning rate: decay with --seconds")
     seed: int = flag(0, "for the first weights and the batches", at_least=0, below=2**32)
     device: str = flag("auto", "cpu, cuda, mps, or auto for the best that is there")
@@ -76,6 +71,7 @@ class Settings:
     restore: bool = flag(False, "use the latest run; in training, go on with it")
     promote: bool = flag(False, "replace the graded weights even if they are better")
     no_promote: bool = flag(False, "leave the graded weights alone")
+    no_check: bool = flag(False, "skip the health check before the run")
     optimizer: str = flag("adam", "the update rule")
     learning_rate: float = flag(1e-3, "at its peak", above=0)
     momentum: float = flag(0.9, "for SGD", at_least=0)
@@ -120,7 +116,8 @@ class Settings:
                 " and lists of layers in an nn.ModuleList or nn.Sequential"
             )
         momentum = {"momentum": self.momentum} if self.optimizer == "sgd" else {}
-        return OPTIMIZERS[self.optimizer](parameters, lr=self.learning_rate, weight_decay=self.weight_decay, **momentum)
+        kind = quick_to_start(OPTIMIZERS[self.optimizer])
+        return kind(parameters, lr=self.learning_rate, weight_decay=self.weight_decay, **momentum)
 
 
 def load(load_model: Callable[[Path], Model], settings: Settings) -> Model:

@@ -82,11 +82,15 @@ def run_command(tmp_path, monkeypatch, capfd):
     """run_command(command, *flags, stdin="") runs a training script in this process: (status, stdout, stderr).
 
     Its graded weights are tmp_path/weights.th, and those of its tuned variant tmp_path/tuned.th.
-    Its runs go in tmp_path/log, and it draws no curves.
+    Its runs go in tmp_path/log. It draws no curves, asks the grader for no targets, and has no health check
+    unless check=True.
     """
     monkeypatch.setattr("seqlab.run.plot_curves", lambda *_, **__: None)
 
-    def run(command, *flags, stdin=""):
+    monkeypatch.setattr("seqlab.outlook.ask_grader", lambda *_: {})
+
+    def run(command, *flags, stdin="", check=False):
+        flags = flags if check else ("--no_check", *flags)
         for each in filter(None, (command, command.tuned())):
             name = "tuned.th" if each.settings.__module__.startswith("tuned") else "weights.th"
             monkeypatch.setattr(each.settings, "assignment", replace(each.settings.assignment, weights=tmp_path / name))

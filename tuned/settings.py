@@ -8,6 +8,7 @@ from torch.optim import Optimizer
 
 import seqlab
 from seqlab import flag
+from seqlab.optimizers import quick_to_start
 
 from .muon import Muon, split_parameters
 
@@ -39,4 +40,5 @@ class Tuned:
     def make_optimizer(self: Any, model: nn.Module) -> Optimizer:
         if self.optimizer != "muon":
             return super().make_optimizer(model)  # type: ignore[misc]
-        return Muon(*split_parameters(model), self.learning_rate, self.adam_rate, self.momentum, self.weight_decay)
+        muon = quick_to_start(Muon)
+        return muon(*split_parameters(model), self.learning_rate, self.adam_rate, self.momentum, self.weight_decay)

@@ -14,9 +14,10 @@ from torch import Tensor
 import seqlab
 from seqlab import flag
 from seqlab.data.acceptability import MAX_CHARACTERS, find_files, read_files
+from seqlab.objectives import Binary
 
 from .corpus import Example, tokenize
-from .data import Loader, build_vocabulary, make_loader
+from .data import PADDING, Loader, build_vocabulary, make_loader
 from .model import WEIGHTS, RNNEncoder, SentenceClassifier, load_model
 from .training import accuracy, train_step, validation_loss
 
@@ -61,7 +62,7 @@ def train(settings: Settings) -> None:
         sample=sample,
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
-        for tokens, labels in run.batches(train_loader):
+        for tokens, labels in run.batches(train_loader, HEALTH):
             run.log(loss=loss_or_nan(train_step, model, optimizer, tokens, labels))
             if run.every(len(train_loader)):
                 end_epoch(run, run.step // len(train_loader), valid_loader)
@@ -94,6 +95,9 @@ def loss_or_nan(loss_of: Callable[..., float], model: SentenceClassifier, *argum
             return float(loss_of(model, *arguments))
         except FloatingPointError:
             return math.nan
+
+
+HEALTH = seqlab.Health(partial(loss_or_nan, train_step), Binary(PADDING), unpack=True)
 
 
 def read_examples(settings: Settings, split: str) -> list[Example]:

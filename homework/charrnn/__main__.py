@@ -9,10 +9,12 @@ from typing import Literal
 
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 import seqlab
 from seqlab import flag
 from seqlab.data.charrnn import UNKNOWN_NLL, Corpus, chunks, count_characters, known, make_vocab, unknown
+from seqlab.objectives import Chunks
 
 from . import WEIGHTS, CharRNN, Decoder, all_characters, char_tensor, load_model
 
@@ -52,7 +54,10 @@ class Settings(seqlab.Settings):
 def train(settings: Settings) -> None:
     decoder = first_model(settings)
     optimizer = settings.make_optimizer(decoder)
-    rnn = CharRNN(decoder, optimizer, device=settings.device)
+
+    def step(decoder: Decoder, optimizer: Optimizer, text: Tensor) -> float:
+        return CharRNN(decoder, optimizer, device=settings.device).train(inp=text[:-1], target=text[1:])
+
     with seqlab.Run(
         settings,
         decoder,
@@ -63,8 +68,8 @@ def train(settings: Settings) -> None:
         data=[corpus.training_files for corpus in settings.corpora],
         sample=lambda model: write(model, settings.prime_str, settings),
     ) as run:
-        for text in run.batches(batches(decoder.vocab, settings)):
-            loss = rnn.train(inp=text[:-1], target=text[1:])
+        for text in run.batches(batches(decoder.vocab, settings), seqlab.Health(step, Chunks())):
+            loss = step(decoder, optimizer, text)
             run.log(loss=loss)
             if run.every(settings.print_every):
                 minutes, seconds = divmod(int(run.elapsed), 60)

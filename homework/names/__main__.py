@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor
 import seqlab
 from seqlab import flag
 from seqlab.data.names import MAX_LENGTH, Lists, class_files, fault_in, read_lists, tidy
+from seqlab.objectives import OneHotNames
 
 from .encoding import str_to_tensor, unicode_to_ascii
 from .evaluation import chunks, confusion, draw_confusion, metrics
@@ -55,6 +57,11 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
     names_by_class = [[unicode_to_ascii(name) for name in names] for names in lists.values()]
     columns = torch.tensor([model.classes.index(label) for label in lists])
     examples = [random.Random(0).choice(names) for names in lists.values()][:20]  # to watch the guesses change
+    source = batches(model, names_by_class, columns, settings.batch_size)
+    on_device = ((inputs.to(settings.device), labels.to(settings.device)) for inputs, labels in source)
+    health = seqlab.Health(
+        partial(train_step, gradient_clipping=settings.gradient_clipping), OneHotNames(), unpack=True
+    )
 
     with seqlab.Run(
         settings,
@@ -66,8 +73,7 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
         load=load_model,
         data=[class_files(folder) for folder in settings.folders],
     ) as run:
-        for inputs, labels in run.batches(batches(model, names_by_class, columns, settings.batch_size)):
-            inputs, labels = inputs.to(settings.device), labels.to(settings.device)
+        for inputs, labels in run.batches(on_device, health):
             loss, accuracy, grad_norm = train_step(model, optimizer, inputs, labels, settings.gradient_clipping)
             run.log(loss=loss, accuracy=accuracy, grad_norm=grad_norm)
             if run.every(settings.print_delay):

@@ -12,9 +12,10 @@ from torch.optim import Optimizer
 import seqlab
 from seqlab import UserError, flag
 from seqlab.data.translation import Examples, corpus_files, read_pairs, read_validation
+from seqlab.objectives import Translations
 
 from .data import Batch, Pair, clean_pairs, group_by_length, make_batch, without_overlap
-from .tokenizer import Tokenizer
+from .tokenizer import BOS, PAD, Tokenizer
 from .training import train_step, warmup_rate
 from .transformer import MAX_POSITIONS
 from .translator import WEIGHTS, Translator, load_model
@@ -53,7 +54,7 @@ def train(settings: Settings) -> None:
     del pairs  # the text takes several times the memory of its tokens
     optimizer = make_optimizer(settings, model)
     with make_run(settings, model, optimizer) as run:
-        for batch in run.batches(batches(examples, settings.batch_tokens, settings.device)):
+        for batch in run.batches(batches(examples, settings.batch_tokens, settings.device), health(settings)):
             run.log(loss=train_step(model, optimizer, batch, settings.label_smoothing))
     print(run.sample())
 
@@ -112,6 +113,11 @@ def make_optimizer(settings: Settings, model: Translator) -> Optimizer:
         if "betas" in group:
             group.update(betas=(0.9, 0.98), eps=1e-9)  # section 5.3
     return optimizer
+
+
+def health(settings: Settings) -> seqlab.Health:
+    smoothing = settings.label_smoothing
+    return seqlab.Health(partial(train_step, smoothing=smoothing), Translations(PAD, BOS, smoothing))
 
 
 def make_run(settings: Settings, model: Translator, optimizer: Optimizer) -> seqlab.Run[Translator]:

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..data.curve import Curves, mean_curves
 from ..files import write
-from ..logs import Curves
 from ..plots import plot_curves
 from .grid import Setting
 
@@ -160,15 +160,8 @@ def _with_a_shape(lines: dict[str, Curves]) -> dict[str, Curves]:
 
 
 def _mean_curves(outcomes: list[Outcome]) -> Curves:
-    """Each curve's mean over the runs that have it, at any of their steps that all of them reached."""
-    mean: Curves = {}
-    for name in {name for outcome in outcomes for name in outcome.curves}:
-        curves = [outcome.curves[name] for outcome in outcomes if name in outcome.curves]
-        end = min(map(max, curves))
-        steps = sorted({step for curve in curves for step in curve if step <= end})
-        values = [np.interp(steps, sorted(curve), [curve[step] for step in sorted(curve)]) for curve in curves]
-        mean[name] = _smoothed(steps, np.mean(values, axis=0).tolist())
-    return mean
+    mean = mean_curves([outcome.curves for outcome in outcomes])
+    return {name: _smoothed(list(curve), list(curve.values())) for name, curve in mean.items()}
 
 
 def _smoothed(steps: list[int], values: list[float]) -> dict[int, float]:

@@ -21,9 +21,9 @@ from .. import checkpoint
 from ..command import choose_device
 from ..console import FAILED, INTERRUPTED
 from ..data import read_text
+from ..data.curve import read_curves
 from ..errors import UserError
 from ..files import append, fingerprint, write
-from ..logs import read_curves
 from ..run_folders import CHECKPOINT, CURVES, RESULT
 from ..settings import Assignment
 from .grid import Setting
@@ -114,6 +114,7 @@ class Sweep:
         args = copy(setting.args)
         args.log_dir, args.run_name, args.seed = str(self.log_dir), f"{self.folder.name}/{run}", self.outcome(run).seed
         args.no_promote, args.draws_curves = True, False
+        args.no_check |= self.outcome(run) is not self.runs[run][0].outcomes[0]  # once for each setting
         saved = folder / CHECKPOINT
         if saved.exists() and not checkpoint.read(saved)["resume"]["finished"]:
             args.restore, args.start = True, saved

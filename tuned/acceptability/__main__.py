@@ -121,7 +121,9 @@ def train(settings: Settings) -> None:
         lr_factor=stages.lr_factor if settings.pretrain else None,
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
-        for batch in run.batches(stages.batches(run, unlabelled, labelled)):
+        for batch in run.batches(
+            stages.batches(run, unlabelled, labelled), None if settings.pretrain else textbook.HEALTH
+        ):
             if isinstance(batch, TextBatch):
                 run.log(**pretrainer.step(optimizer, batch))
                 run.mean("loss")  # so that the first epoch's mean holds no step of this stage

@@ -1,11 +1,12 @@
 """What python -m homework.translation --best runs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import seqlab
 from homework.translation import __main__ as textbook
-from homework.translation import train_step
 from seqlab import flag
 
 from ..settings import Tuned
@@ -42,12 +43,14 @@ def train(settings: Settings) -> None:
     parts = settings.lengths if settings.shortlist else 1
     batches = textbook.batches(examples, -(-settings.batch_tokens // parts), settings.device)
     optimizer = textbook.make_optimizer(settings, model)
+    source: Iterator[Any] = batches
+    health = textbook.health(settings)
+    if settings.shortlist:  # its loss is an estimate, which the check can't compare
+        source = zip(*[batches] * parts, strict=True)
+        health = seqlab.Health(partial(shortlist_step, samples=settings.shortlist, smoothing=settings.label_smoothing))
     with textbook.make_run(settings, model, optimizer) as run:
-        for group in run.batches(zip(*[batches] * parts, strict=True)):
-            if settings.shortlist:
-                run.log(loss=shortlist_step(model, optimizer, group, settings.shortlist, settings.label_smoothing))
-            else:
-                run.log(loss=train_step(model, optimizer, group[0], settings.label_smoothing))
+        for batch in run.batches(source, health):
+            run.log(loss=health.step(model, optimizer, batch))
     print(run.sample())
 
 

@@ -76,7 +76,7 @@ def beam_search(
 @torch.no_grad()
 def main() -> None:
     """Try the three functions: python -m homework.language -m Bigram"""
-    models = {"Adjacent": AdjacentLanguageModel, "Bigram": Bigram, "TCN": load_model}
+    models: dict[str, Any] = {"Adjacent": AdjacentLanguageModel, "Bigram": Bigram, "TCN": load_model}
     parser = ArgumentParser("python -m homework.language", description=__doc__)
     parser.add_argument("-m", "--model", choices=models, default="Adjacent", help="the language model")
     parser.add_argument("--seed", type=int, default=0, help="for the samples")

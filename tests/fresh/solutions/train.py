@@ -12,6 +12,7 @@ from torch.optim import Optimizer
 import seqlab
 from seqlab import flag
 from seqlab.data.language import WINDOW, read_speech
+from seqlab.objectives import OneHotText
 
 from .language import sample_random
 from .models import TCN, WEIGHTS, load_model
@@ -82,7 +83,7 @@ def train(settings: Settings, build: Callable[..., TCN] = TCN, load: Callable[[P
         data=[[folder / "train.txt"] for folder in settings.folders],
         sample=sample_random,
     ) as run:
-        for batch in run.batches(shuffled_batches(training, settings)):
+        for batch in run.batches(shuffled_batches(training, settings), seqlab.Health(train_step, OneHotText())):
             run.log(loss=train_step(model, optimizer, batch))
 
 
