@@ -29,4 +29,6 @@ setup = AssignmentSetup(
     homework=("language.py", "models.py", "utils.py", "train.py", "bigram.th"),
     weights="tcn.th",
     command="homework.train",
+    recipe=("--optimizer", "adam", "--learning_rate", "0.003", "--schedule", "decay"),
+    fills_the_time=False,
 )
