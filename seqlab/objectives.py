@@ -35,6 +35,7 @@ class Objective:
     """Logits (B, classes) for labels (B,), from a batch of (inputs (B, L, ...), labels). Subclass it for others."""
 
     is_sequence: ClassVar[bool] = False  # whether targets are (B, T), and the model reads the earlier ones
+    reads_order: ClassVar[bool] = False  # whether every right model tells its input from the reverse
     squashes: ClassVar[int] = 0  # nonlinearities that belong at the model's end
     may_end_with: ClassVar[tuple[str, ...]] = ()  # those that do no harm there
 
@@ -63,7 +64,8 @@ class Objective:
     def fault_in(self, batch: Any) -> str:
         return ""
 
-    def variants(self, outputs: Tensor, targets: Tensor) -> Iterator[Variant]:
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        targets = examples.targets
         twice = "softmax is applied twice: cross_entropy takes logits, and applies softmax itself"
         yield Variant(twice, lambda: self.loss(outputs.softmax(-1), targets))
         sigmoid = "the logits go through a sigmoid, but cross_entropy takes them as they are"
@@ -115,7 +117,8 @@ class Binary(Objective):
     def padded(self, model: Any, examples: Examples) -> Examples | None:
         return examples._replace(inputs=(F.pad(examples.inputs[0], (0, 3), value=self.padding),))
 
-    def variants(self, outputs: Tensor, targets: Tensor) -> Iterator[Variant]:
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        targets = examples.targets
         twice = "a sigmoid is applied twice: the model gives probabilities, and this loss takes logits"
         yield Variant(twice, lambda: self.loss(outputs.sigmoid(), targets))
         yield Variant("the loss takes label 0 for 1, and 1 for 0", lambda: self.loss(outputs, 1 - targets))
@@ -147,7 +150,12 @@ class Vectors(Objective):
     def padded(self, model: Any, examples: Examples) -> Examples | None:
         return examples._replace(inputs=(F.pad(examples.inputs[0], (0, 3)), *examples.inputs[1:]))
 
-    def variants(self, outputs: Tensor, targets: Tensor) -> Iterator[Variant]:
+    def fault_in(self, batch: Any) -> str:
+        moves = "the target vectors are trained too, so the loss can fall by moving them: keep them in a buffer"
+        return moves if self.table.requires_grad else ""
+
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        targets = examples.targets
         wanted = self.table[targets]
         yield Variant("the loss is a dot product, with no division by the lengths", lambda: -(outputs * wanted).mean())
         axis = "the cosine runs over the batch, not over each vector"
@@ -164,8 +172,9 @@ class Sequences(Objective):
 
     is_sequence = True
 
-    def variants(self, outputs: Tensor, targets: Tensor) -> Iterator[Variant]:
-        yield from super().variants(outputs, targets)
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        targets = examples.targets
+        yield from super().variants(model, examples, outputs)
         read = SHIFTED.format("the model is asked for the token that it has just read")
         yield Variant(read, lambda: self.loss(outputs[:, 1:], targets[:, :-1]))
         ahead = SHIFTED.format("the model is asked for the token after the next")
@@ -202,6 +211,13 @@ class Chunks(Sequences):
         logits, _ = model(read, model.init_hidden(read.shape[1]))
         return logits.reshape(*read.shape, -1).transpose(0, 1)
 
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        yield from super().variants(model, examples, outputs)
+        read = torch.cat([examples.inputs[0], examples.targets[:, :-1]], 1)
+        alone = Examples((read.reshape(-1, 1),), examples.targets.reshape(-1, 1))
+        fresh = "each character is read from a fresh hidden state: pass on the state that the decoder returns"
+        yield Variant(fresh, lambda: self.loss(self.outputs(model, alone), alone.targets))
+
 
 @dataclass
 class Translations(Sequences):
@@ -210,6 +226,7 @@ class Translations(Sequences):
     padding: int
     start: int
     smoothing: float
+    reads_order = True
 
     def read(self, batch: Any) -> Examples:
         return Examples((batch[0],), batch[2])
@@ -233,8 +250,9 @@ class Translations(Sequences):
             return "in a batch, target_out is not target_in shifted by one, so the decoder is asked the wrong tokens"
         return ""
 
-    def variants(self, outputs: Tensor, targets: Tensor) -> Iterator[Variant]:
-        yield from super().variants(outputs, targets)
+    def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
+        targets = examples.targets
+        yield from super().variants(model, examples, outputs)
         for cause, other in (
             ("padding counts in the loss", Translations(-1, self.start, self.smoothing)),
             ("the loss has no label smoothing", Translations(self.padding, self.start, 0.0)),

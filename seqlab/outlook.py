@@ -110,6 +110,10 @@ class Outlook:
         if rate > high or (rate < low and not self.settings.warm_start):
             side = "too high to be stable" if rate > high else "too low to learn much"
             yield "rate", f"--learning_rate {rate:g} is likely {side}: {optimizer} usually takes {low:g} to {high:g}"
+        if self.settings.momentum >= 1 and optimizer == "sgd":
+            yield "momentum", f"--momentum {self.settings.momentum:g} never forgets a gradient: keep it below 1"
+        if self.settings.weight_decay >= (5 if optimizer in ("adamw", "muon") else 0.1):
+            yield "decay", f"--weight_decay {self.settings.weight_decay:g} is likely to outweigh the loss"
         if factor > 3 or (factor < 1e-3 and step >= 20 and progress < 0.5):
             yield "schedule", f"the schedule multiplies the peak learning rate by {factor:.2g} at step {step}"
 

@@ -59,6 +59,8 @@ class Health:
         return self.step(model, optimizer, *batch) if self.unpack else self.step(model, optimizer, batch)
 
     def _findings(self, model: nn.Module, optimizer: Optimizer, batches: list[Any], is_new: bool) -> Iterator[Finding]:
+        if self.objective:
+            yield from _batches(self.objective, batches)
         for name, module in model.named_modules():
             rate = module.p if isinstance(module, nn.Dropout | nn.Dropout1d) else getattr(module, "dropout", 0)
             if isinstance(rate, float) and rate > 0.7:
@@ -70,7 +72,6 @@ class Health:
             return  # such a function would go on using the model itself, in its copy
         model, optimizer = _steady_copy(model, optimizer)
         if objective := self.objective:
-            yield from _batches(objective, batches)
             few = of_model.small(objective, objective.read(batches[0]))
             yield from of_model.wiring(model, objective, few)
             yield from of_model.reads_own_label(model, objective, few)
@@ -87,11 +88,10 @@ def _batches(objective: Objective, batches: list[Any]) -> Iterator[Finding]:
     if fault := objective.fault_in(batches[0]):
         yield Finding(fault, certain=True)
     first, second = map(objective.read, batches)
-    labels = torch.cat([first.targets.flatten(), second.targets.flatten()])
     if all(map(Tensor.equal, (*first.inputs, first.targets), (*second.inputs, second.targets))):
         yield Finding("the first two batches are the same: each step needs a new one. Is a seed set for every batch?")
-    elif len(labels) >= 32 and len(labels.unique()) == 1:
-        yield Finding("all the examples of the first two batches have one label: draw or shuffle them at random")
+    elif all(each.targets.numel() >= 16 and len(each.targets.unique()) == 1 for each in (first, second)):
+        yield Finding("all the examples of a batch have the same label: draw or shuffle them at random")
 
 
 def _steady_copy(model: nn.Module, optimizer: Optimizer) -> tuple[nn.Module, Optimizer]:

@@ -55,6 +55,13 @@ def wiring(model: nn.Module, objective: Objective, examples: Examples) -> Iterat
         yield Finding(cause, cut, most)
     elif unreached:
         yield Finding(f"no gradient reaches {_listed(unreached)}: it is never used", where_made(model, unreached[0]))
+    for module in filter(is_own, model.modules()):
+        for name, value in vars(module).items():
+            if isinstance(value, Tensor) and value.is_floating_point() and value.is_leaf:
+                cause = f"self.{name} is a plain tensor, so it is not trained, saved or moved to a GPU"
+                yield Finding(
+                    f"{cause}: make it an nn.Parameter or a buffer", line_of(type(module), rf"self\.{name}\b")
+                )
     if frozen := [name for name, each in parameters.items() if not each.requires_grad and each.numel() < 1e6]:
         yield Finding(f"requires_grad is off for {_listed(frozen)}, so it never learns", where_made(model, frozen[0]))
 
@@ -188,6 +195,9 @@ def reading(model: nn.Module, objective: Objective, examples: Examples) -> Itera
             yield Finding("the outputs do not depend on the input", forward)
         elif not tails.equal(own) and not differs(examples._replace(inputs=(tails, *rest)), tolerance=1e-7):
             yield Finding("the outputs depend on the first position of the input only", where_computed(model, r"\b0\]"))
+        elif objective.reads_order and not own.flip(1).equal(own):
+            if not differs(examples._replace(inputs=(own.flip(1), *rest)), tolerance=_noise(outputs)):
+                yield Finding("the order of the input changes nothing: add the positions to the embeddings", forward)
     if (padded := objective.padded(model, examples)) and differs(padded, tolerance=_noise(outputs)):
         cause = "padding changes the outputs: read each example where it ends, or mask its padding"
         yield Finding(cause, where_computed(model, r"-1\]", r"mean\("))

@@ -76,6 +76,11 @@ def updates(
     step: Step, model: nn.Module, optimizer: Optimizer, batches: list[Any], last: Observed
 ) -> Iterator[Finding]:
     """Two steps in a row: backward, then one step of the optimizer, on a gradient that is this batch's alone."""
+    held = {parameter for group in optimizer.param_groups for parameter in group["params"]}
+    if left_out := [name for name, each in model.named_parameters() if each.requires_grad and each not in held]:
+        yield Finding(
+            f"the optimizer was not given {left_out[0]}, so it never moves", "", not held & {*model.parameters()}
+        )
     model.zero_grad()
     first = Observed()
     try:
@@ -132,7 +137,7 @@ def follows_the_loss(model: nn.Module, objective: Objective, batch: Any, seen: O
     if distance > 1.95:
         yield Finding("the loss has the wrong sign, so each step makes the model worse", where, True)
     if distance > 0.01:
-        near = [(compared(variant.loss())[0], variant) for variant in objective.variants(outputs, examples.targets)]
+        near = [(compared(variant.loss())[0], variant) for variant in objective.variants(model, examples, outputs)]
         best, variant = min((pair for pair in near if not math.isnan(pair[0])), key=lambda pair: pair[0])
         if best < 0.25 * min(distance, 1):
             yield Finding(variant.cause, where, variant.certain and distance > 0.1)
@@ -141,7 +146,7 @@ def follows_the_loss(model: nn.Module, objective: Objective, batch: Any, seen: O
     if abs(ratio - 1) < 0.002 and distance > 0.05:
         cause = "the loss is right, but its gradient is not: a part of it is detached, or backward runs on another loss"
         yield Finding(cause, seen.line(r"detach\(|\.data\b", r"\.backward\("))
-    elif abs(ratio - 1) > 0.05 or distance > 0.3:
+    elif abs(ratio - 1) > 0.05 or distance > 0.15:
         cause = f"the step gives a loss of {seen.loss:.4g} for a batch on which evaluation measures {expected:.4g}"
         if distance < 0.01:
             cause += ": it is a sum, not a mean" if ratio > 1.9 else ": it is scaled, or taken after the step"

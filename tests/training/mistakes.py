@@ -62,11 +62,13 @@ stop("probabilities", "returns probabilities", "softmax", "following], dim=2)", 
 stop("detached blocks", "detached", "detach", "self.blocks(x))", "self.blocks(x).detach())")
 doubt("relu on logits", "ReLU", "relu", "self.output(self.blocks(x))", "self.output(self.blocks(x)).relu()")
 doubt("large weights", "first loss", "randn", "torch.zeros(len(vocab)))\n        self.blocks", "500 * torch.randn(28))\n        self.blocks")
+doubt("constant first", "plain tensor", "self.first", "nn.Parameter(torch.zeros(len(vocab)))", "torch.zeros(28)")
 doubt("unused layer", "never used", "self.norm", "self.blocks = ", "self.norm = nn.LayerNorm(8)\n        self.blocks = ")
 
 stop, doubt = rows("names", "names/training.py")
 stop("no zero_grad", "never cleared", "backward", ZERO, "pass", flags=("--gradient_clipping",))
 stop("softmax over the batch", "over the batch", "nll_loss", "F.cross_entropy(logits,", "F.nll_loss(logits.log_softmax(0),")
+doubt("one class a batch", "the same label", "", "[random.randrange(len(names_by_class)) for _ in range(batch_size)]", "[random.randrange(len(names_by_class))] * batch_size")
 doubt("one seed", "batches are the same", "", "labels = [random", "random.seed(0)\n    labels = [random")
 
 stop, doubt = rows("names", "names/model.py")
@@ -86,6 +88,9 @@ doubt("relu before sigmoid", "ReLU", "relu", ".sigmoid()", ".relu().sigmoid()")
 
 stop, doubt = rows("charrnn", "charrnn/char_rnn.py")
 stop("input as target", "has just read", "criterion", "target.flatten()", "inp.flatten()")
+ALL = "logits, _ = self.decoder(inp, hidden)"
+stop("fresh state", "fresh hidden state", "criterion", ALL, "logits = torch.cat([self.decoder(x, hidden)[0] for x in inp])")
+doubt("detached state", "detached", "detach", ALL, "logits = torch.cat([(hidden := self.decoder(x, (hidden[1] if i else hidden).detach()))[0] for i, x in enumerate(inp)])")
 stop("last position", "only the last", "criterion", "(logits, target.flatten())", "(logits[-1:], target.flatten()[-1:])")
 
 stop, doubt = rows("charrnn", "charrnn/decoder.py")
@@ -93,6 +98,7 @@ doubt("no recurrence", "not passed on", "forward", "states, hidden = self.gru(em
 
 stop, doubt = rows("translation", "translation/transformer.py")
 stop("no mask", "sees the future", "self_attention", "[None].to(x.device)", "[None].to(x.device) | True")
+doubt("no positions", "add the positions", "forward", " + positions)", ")")
 doubt("source ignored", "do not depend on the input", "forward", "x = layer(x, memory, source_mask,", "x = layer(x, 0 * memory, source_mask,")
 
 stop, doubt = rows("translation", "translation/data.py")
