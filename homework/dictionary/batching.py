@@ -1,22 +1,38 @@
-"""Training batches with little padding."""
+"""Which definitions a model trains on, in batches with little padding."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 
 Row = tuple[list[int], int]  # a description's tokens, and its head word's row of the table
 POOL = 16  # so many batches' worth of rows are sorted together
 
 
-def batches_of(rows: list[Row], batch_size: int) -> Iterator[list[Row]]:
-    """Each row once. Among its neighbours in `rows`, it shares a batch with those of like length."""
-    for start in range(0, len(rows), POOL * batch_size):
-        pool = sorted(rows[start : start + POOL * batch_size], key=lambda row: len(row[0]))
-        batches = [pool[i : i + batch_size] for i in range(0, len(pool), batch_size)]
-        random.shuffle(batches)
-        yield from batches
-
-
-def epochs(rows: list[Row], batch_size: int) -> Iterator[list[Row]]:
-    """One shuffled pass after another, without end."""
+def shuffled(rows: list[Row]) -> Iterator[Row]:
+    """One pass after another, without end."""
     while True:
-        yield from batches_of(random.sample(rows, len(rows)), batch_size)
+        yield from random.sample(rows, len(rows))
+
+
+def common_first(rows: list[Row], counts: list[float], common: float = 0.3, early: float = 0.5) -> Iterator[Row]:
+    """Random rows, without end. People mostly ask for common words in their first senses, so those come up more."""
+    senses, weights = Counter[int](), []
+    for _, head in rows:
+        senses[head] += 1
+        weights.append((1 + counts[head]) ** common / senses[head] ** early)
+    while True:
+        yield from random.choices(rows, weights, k=len(rows))
+
+
+def with_words_dropped(rows: Iterator[Row], rate: float) -> Iterator[Row]:
+    """A definition is then a little different each time, so it is harder to learn by heart."""
+    for tokens, head in rows:
+        yield [token for token in tokens if random.random() >= rate] or tokens, head
+
+
+def batches_of(rows: Iterator[Row], batch_size: int) -> Iterator[list[Row]]:
+    """Each row shares a batch with those of its neighbours that are about as long."""
+    while True:
+        pool = sorted((next(rows) for _ in range(POOL * batch_size)), key=lambda row: len(row[0]))
+        batches = [pool[i : i + batch_size] for i in range(0, len(pool), batch_size)]
+        yield from random.sample(batches, POOL)

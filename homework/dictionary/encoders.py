@@ -22,7 +22,8 @@ class BagOfWords(nn.Module):
         """(B, T, input_size) and (B,) to (B, output_size). Only a row's first lengths[b] words count."""
         # BEGIN SOLUTION
         real = torch.arange(words.shape[1], device=words.device) < lengths[:, None]  # (B, T)
-        return self.output((words * real[:, :, None]).sum(1) / lengths[:, None])
+        mean = (words * real[:, :, None]).sum(1) / lengths[:, None]  # (B, input_size)
+        return self.output(mean)
         # END SOLUTION
 
 
@@ -41,5 +42,6 @@ class RecurrentEncoder(nn.Module):
         """(B, T, input_size) and (B,) to (B, output_size), from the hidden state after each row's last real word."""
         # BEGIN SOLUTION
         states, _ = self.lstm(words)  # (B, T, hidden_size); padding reaches only the states after it
-        return self.output(states[torch.arange(len(words), device=words.device), lengths - 1])
+        last = states[torch.arange(len(words)), lengths - 1]  # (B, hidden_size)
+        return self.output(last)
         # END SOLUTION

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
 
 from .examples import Example
 from .model import DefinitionModel
@@ -33,30 +32,19 @@ def evaluate_model(
     takes the last rank, V.
 
     Encode and score at most `batch_size` descriptions at a time, so that memory doesn't grow with their number.
-    `best` and `worst` have `listed` examples each, or all of them if there are fewer.
+    `best` and `worst` have `listed` (at least 1) examples each, or all of them if there are fewer.
     """
     # BEGIN SOLUTION
     rows = {word: row for row, word in enumerate(model.head_words)}
-    norms = model.head_vectors.norm(dim=1).clamp(min=1e-12)
-    ranks: list[int] = []
+    units = F.normalize(model.head_vectors)  # (V, width). Of unit vectors, the dot product is the cosine
+    ranks = []
     for start in range(0, len(examples), batch_size):
-        heads, descriptions = zip(*examples[start : start + batch_size], strict=True)
-        cosines = (F.normalize(model.encode(descriptions)) @ model.head_vectors.T).div_(norms)  # (B, V)
-        ranks += [rank_of(rows.get(head), scores) for head, scores in zip(heads, cosines.cpu(), strict=True)]
-    return summarise(examples, ranks, listed)
-    # END SOLUTION
-
-
-# BEGIN STAFF
-def rank_of(row: int | None, scores: Tensor) -> int:
-    """The rank of scores[row], without sorting. Counting the words that it beats puts a NaN last, too."""
-    beaten = 0 if row is None else int(torch.count_nonzero(scores < scores[row]))
-    return len(scores) - beaten
-
-
-def summarise(examples: Sequence[Example], ranks: list[int], listed: int) -> Evaluation:
+        batch = examples[start : start + batch_size]
+        cosines = F.normalize(model.encode([example.description for example in batch])) @ units.T  # (B, V)
+        for (head, _), scores in zip(batch, cosines, strict=True):
+            # Counting the words that it beats needs no sort, and leaves a tie or a NaN against the model.
+            beaten = int(torch.count_nonzero(scores < scores[rows[head]])) if head in rows else 0
+            ranks.append(len(scores) - beaten)
     ranked = sorted(zip(examples, ranks, strict=True), key=lambda pair: pair[1])
-    return Evaluation(float(statistics.median(ranks)), ranks, ranked[:listed], ranked[::-1][:listed])
-
-
-# END STAFF
+    return Evaluation(statistics.median(ranks), ranks, best=ranked[:listed], worst=ranked[::-1][:listed])
+    # END SOLUTION

@@ -4,21 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import OtherData
+from .. import load_weights
 from .encoders import BagOfWords, RecurrentEncoder
 from .examples import words_of
-
-# BEGIN STAFF
-from .gated import GatedEncoder
-
-# END STAFF
-from .vectors import TABLE, Landmarks, WordVectors, built_in_folder, load_vectors
+from .vectors import WordVectors, matching
 
 WEIGHTS = Path(__file__).with_name("weights.th")
 ENDINGS = (("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"))
@@ -26,10 +19,6 @@ ENDINGS = (("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "
 
 def make_encoder(encoder_type: str, input_size: int, hidden_size: int, output_size: int) -> nn.Module:
     """The encoder that --encoder_type names. An encoder of your own goes here, and in the flag's choices."""
-    # BEGIN STAFF
-    if encoder_type == "gated":
-        return GatedEncoder(input_size, hidden_size, output_size)
-    # END STAFF
     if encoder_type == "bow":
         return BagOfWords(input_size, output_size)
     return RecurrentEncoder(input_size, hidden_size, output_size)
@@ -71,7 +60,7 @@ class DefinitionModel(nn.Module):
         self.token_of = table.rows if input_words is None else {word: i for i, word in enumerate(input_words)}
         # BEGIN SOLUTION
         self.register_buffer("head_vectors", table.vectors[: table.heads], persistent=False)
-        self.input_vectors: Tensor
+        self.input_vectors: Tensor  # (tokens, input_size)
         if input_words is None:
             self.register_buffer("input_vectors", table.vectors, persistent=False)
         else:
@@ -82,7 +71,8 @@ class DefinitionModel(nn.Module):
     def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
         """Tokens (B, T), of which row b has lengths[b] real ones and then padding, to vectors (B, width)."""
         # BEGIN SOLUTION
-        return self.encoder(F.embedding(tokens, self.input_vectors), lengths)
+        words = F.embedding(tokens, self.input_vectors)  # (B, T, input_size)
+        return self.encoder(words, lengths)
         # END SOLUTION
 
     def tokenize(self, description: str) -> list[int]:
@@ -98,11 +88,9 @@ class DefinitionModel(nn.Module):
     def pad(self, rows: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
         """Lists of tokens as forward() takes them, on the model's device."""
         lengths = [len(row) for row in rows]
-        tokens = np.zeros((len(rows), max(lengths)), dtype=np.int64)
-        for padded, row in zip(tokens, rows, strict=True):
-            padded[: len(row)] = row
-        device = self.head_vectors.device
-        return torch.from_numpy(tokens).to(device), torch.tensor(lengths, device=device)
+        longest, device = max(lengths), self.head_vectors.device
+        tokens = [[*row] + [0] * (longest - len(row)) for row in rows]
+        return torch.tensor(tokens, device=device), torch.tensor(lengths, device=device)
 
     @torch.no_grad()
     def encode(self, descriptions: Sequence[str]) -> Tensor:
@@ -116,15 +104,4 @@ class DefinitionModel(nn.Module):
 
 def load_model(path: Path = WEIGHTS, table: WordVectors | None = None) -> DefinitionModel:
     """The graded weights, on the CPU and in eval mode, with the word vectors in data/dictionary."""
-
-    def build(landmarks: Landmarks, **config: Any) -> DefinitionModel:
-        vectors = table or load_vectors(built_in_folder() / TABLE)
-        if not vectors.agrees_with(landmarks):
-            width = len(next(iter(landmarks.values())))
-            raise OtherData(
-                f"{path} was trained with other word vectors (of width {width}; these have width {vectors.width}):"
-                " give the --data and --embeddings_path that it was trained with, or train again"
-            )
-        return DefinitionModel(vectors, **config)
-
-    return checkpoint.load(path, build)
+    return load_weights(path, lambda landmarks, **config: DefinitionModel(matching(table, landmarks), **config))

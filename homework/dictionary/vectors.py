@@ -1,6 +1,5 @@
 """The pretrained word vectors. They are data, not weights: no checkpoint holds them."""
 
-import zipfile
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,10 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..common.data import BUILT_IN, data_folder
-from ..common.errors import UserError
-
-TABLE = "vectors.npz"
+TABLE = Path("data/dictionary/vectors.npz")
 Landmarks = dict[str, list[float]]
 
 
@@ -46,17 +42,19 @@ class WordVectors:
         return bool(torch.cosine_similarity(self.vectors[list(shared)], torch.tensor([*shared.values()])).mean() > 0.8)
 
 
-def built_in_folder() -> Path:
-    """data/dictionary, which is built if it is missing."""
-    return data_folder(BUILT_IN, "dictionary", "dictionary")
+def load_vectors(path: Path = TABLE) -> WordVectors:
+    with np.load(path) as file:
+        vectors, counts = (torch.from_numpy(file[name]).float() for name in ("vectors", "counts"))
+        return WordVectors(file["words"].tobytes().decode().split("\n"), vectors, counts, int(file["heads"]))
 
 
-def load_vectors(path: Path) -> WordVectors:
-    try:
-        with np.load(path) as file:
-            vectors, counts = (torch.from_numpy(file[name]).float() for name in ("vectors", "counts"))
-            return WordVectors(file["words"].tobytes().decode().split("\n"), vectors, counts, int(file["heads"]))
-    except FileNotFoundError:
-        raise UserError(f"there are no word vectors at {path}") from None
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        raise UserError(f"{path} is damaged or cut off: delete it, and make the data again") from None
+def matching(table: WordVectors | None, landmarks: Landmarks) -> WordVectors:
+    """`table`, or else the vectors in data/dictionary, provided that they are what a saved model was trained with."""
+    table = table or load_vectors()
+    if not table.agrees_with(landmarks):
+        width = len(next(iter(landmarks.values())))
+        raise ValueError(
+            f"the model was trained with other word vectors (of width {width}; these have width {table.width}):"
+            " give the --data and --embeddings_path that it was trained with, or train again"
+        )
+    return table

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from grader.assignments.dictionary.prepare import prepare
-from homework.dictionary.task import DictionaryTask
+from homework.dictionary import __main__ as script
 
 COLOURS = ("red", "green", "blue", "grey", "pink")
 THINGS = ("bird", "fish", "stone", "cloth", "fruit")
@@ -31,5 +31,5 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture
-def command(run_task):
-    return partial(run_task, DictionaryTask)
+def command(run_command):
+    return partial(run_command, script.command)

@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import numpy as np
 import pytest
@@ -6,13 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.assignments.dictionary import builtin, embeddings
-from grader.assignments.dictionary.pairs import read_pairs
 from grader.assignments.dictionary.prepare import prepare
-from grader.assignments.dictionary.table import Table
-from homework.common.errors import UserError
-from homework.dictionary.examples import read_examples
+from homework.dictionary.examples import words_of
 from homework.dictionary.vectors import load_vectors
 from seqlab.data import DataError
+from seqlab.data.dictionary import Table, read_pairs, read_sentence_model, words_in
 
 PREPARE = ("-m", "grader.assignments.dictionary.prepare")
 
@@ -26,33 +25,61 @@ def saved(folder, contents):
     return folder / "file"
 
 
-@pytest.mark.parametrize("read", [read_examples, read_pairs])
 @pytest.mark.parametrize(
     "text",
     [
         "fawn a young deer\nice-cream one's cold treat",
         "\ufeffFawn\tA young deer.\r\n\r\nICE-CREAM\tOne’s cold treat\r\n",
-        'Animals\n# my own list\n"fawn","a young, deer"\n,,\nice-cream; one\'s (cold) treat\n',
+        'Animals\n# my own list\n"fawn","a young, deer"\n,,\nice-cream, one\'s (cold) treat\n',
         "  fawn: a young FAWN deer \nice-cream - one's cold treat\n",
+        "My words\nword definition\nfawn a young\u00a0deer\nice-cream one's\u2003cold treat",
+        "1. fawn a young deer\n2. ice-cream one's cold treat",
+        "17\tfawn\ta young deer\n230\tice-cream\tone's cold treat",
+        "My words\n\nWord;Definition\nfawn;a young deer\nice-cream;one's cold; treat",
+        "definition,word\na young deer,fawn\none's cold treat,ice-cream",
+        "id,word,kind,gloss,source\n1,fawn,noun,a young deer,me\n2,ice-cream,noun,one's cold treat,you",
     ],
 )
-def test_pairs_as_people_save_them(tmp_path, read, text):
-    assert read(saved(tmp_path, text)) == [("fawn", "a young deer"), ("ice-cream", "one's cold treat")]
+def test_pairs_as_people_save_them(tmp_path, text):
+    assert read_pairs(saved(tmp_path, text)) == [("fawn", "a young deer"), ("ice-cream", "one's cold treat")]
 
 
-@given(st.text("abAİ'’-#_ \t\n\r,é1", max_size=40))
-def test_both_sides_read_the_same_pairs(tmp_path, text):
-    path = saved(tmp_path, f"first line\n{text}")
-    examples = read_examples(path)
-    assert examples == read_pairs(path)
-    assert all(head not in description.split() for head, description in examples)
+def test_a_head_word_of_two_words_stays_whole(tmp_path):
+    assert read_pairs(saved(tmp_path, "ice cream\ta cold treat\nfawn\ta deer"))[0] == ("ice_cream", "a cold treat")
 
 
-@pytest.mark.parametrize("read", [read_examples, read_pairs])
-@pytest.mark.parametrize(("contents", "cause"), [("", "no line"), ("one\nword\n", "no line"), (b"caf\xe9 x", "UTF-8")])
-def test_unusable_pairs_are_refused(tmp_path, read, contents, cause):
-    with pytest.raises((UserError, DataError), match=cause):
-        read(saved(tmp_path, contents))
+@given(st.text("abAİ'’-#_ \t\n\r,;\"é\u03011", max_size=40))
+def test_any_text_gives_the_words_that_the_model_reads_or_one_line(tmp_path, text):
+    assert words_in(text) == words_of(text)
+    try:
+        pairs = read_pairs(saved(tmp_path, text))
+    except DataError as error:
+        assert "\n" not in str(error) and str(tmp_path) in str(error)
+    else:
+        assert all(head.split() == [head] and head not in description.split() for head, description in pairs)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ("", "no line"),
+        ("one\nword\n", "no line"),
+        ("word,definition\n", "no line"),
+        (b"caf\xe9 x", "UTF-8"),
+        ("fawn\tnoun\ta young deer\nrain\tverb\tto fall", "3 columns"),
+        ("a young deer\tfawn\nwater from clouds\train", "phrases in its first column"),
+        ("fawn\ta young deer\nrain\twater that\nfalls from clouds", "line 3"),
+    ],
+)
+def test_unusable_pairs_are_refused(tmp_path, contents, cause):
+    with pytest.raises(DataError, match=cause):
+        read_pairs(saved(tmp_path, contents))
+
+
+def test_without_transformers_the_error_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(DataError, match=r"needs transformers.*pip install"):
+        read_sentence_model("any", "")
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,8 @@
+import random
+import re
 import statistics
+from collections import Counter
+from itertools import islice
 from types import SimpleNamespace
 
 import pytest
@@ -7,11 +11,15 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.assignments.dictionary.staff import RECIPE
 from homework.dictionary import DefinitionModel, Example, contrastive, evaluate_model
-from homework.dictionary.batching import batches_of
-from homework.dictionary.index import products
+from homework.dictionary.batching import POOL, batches_of, common_first, shuffled
 from homework.dictionary.model import make_encoder
 from homework.dictionary.vectors import load_vectors
+from seqlab.word_search import Search
+from tests.overlays import ROOT
+from tuned.dictionary.gated import GatedEncoder
+from tuned.dictionary.index import products
 
 seeds = st.integers(0, 2**31)
 
@@ -33,7 +41,8 @@ def given_model(head_vectors, queries):
 @given(lengths=st.lists(st.integers(1, 40), min_size=1, max_size=4), seed=seeds)
 def test_a_row_is_encoded_as_if_alone(encoder_type, lengths, seed):
     torch.manual_seed(seed)
-    encoder, words = make_encoder(encoder_type, 5, 8, 6).eval(), torch.randn(len(lengths), max(lengths) + 1, 5)
+    encoder = GatedEncoder(5, 8, 6) if encoder_type == "gated" else make_encoder(encoder_type, 5, 8, 6)
+    encoder, words = encoder.eval(), torch.randn(len(lengths), max(lengths) + 1, 5)
     with torch.no_grad():
         for parameter in encoder.parameters():
             parameter.normal_(std=0.3)
@@ -52,6 +61,20 @@ def test_ranks_agree_with_sorting(size, count, batch_size, seed):
     result = evaluate_model(given_model(vectors, queries), examples, batch_size)
     assert (result.ranks, result.median_rank) == (expected, statistics.median(expected))
     assert (result.best[0][1], result.worst[0][1]) == (min(expected), max(expected))
+
+
+def test_the_sheets_worked_example():
+    sheet = (ROOT / "docs/assignments/dictionary.md").read_text(encoding="utf-8")
+    table = [[*map(float, row)] for row in re.findall(r"\| \((\d+), (\d+)\) \| ([\d.]+) \| (\d+) \|", sheet)]
+    vectors, cosines, ranks = torch.tensor(table).split([2, 1, 1], 1)
+    model = given_model(vectors, torch.tensor([[3.0, 4.0]]))
+    torch.testing.assert_close(F.cosine_similarity(vectors, model.encode(["0"])), cosines[:, 0])
+    assert evaluate_model(model, [Example(head, "0") for head in "0123"]).ranks == ranks[:, 0].tolist()
+    assert evaluate_model(model, [Example(head, "0") for head in "0133"]).median_rank == 3.5
+
+
+def test_the_sheet_gives_the_recipe_that_calibrate_runs():
+    assert f"homework.dictionary {RECIPE}\n" in (ROOT / "docs/assignments/dictionary.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("value", [0.0, torch.nan])
@@ -75,12 +98,25 @@ def test_a_table_is_known_by_its_landmarks(table):
     assert not table.agrees_with({"unheard": [0.0] * table.width})
 
 
-@given(lengths=st.lists(st.integers(1, 9), max_size=80), batch_size=st.integers(1, 7))
-def test_an_epoch_has_each_row_once(lengths, batch_size):
+@given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=40), batch_size=st.integers(1, 7))
+def test_every_row_comes_up_equally_often(lengths, batch_size):
     rows = [([0] * length, i) for i, length in enumerate(lengths)]
-    batches = list(batches_of(rows, batch_size))
-    assert sorted(head for batch in batches for _, head in batch) == list(range(len(rows)))
-    assert len(batches) == -(-len(rows) // batch_size)
+    batches = list(islice(batches_of(shuffled(rows), batch_size), POOL * len(rows)))
+    assert Counter(head for batch in batches for _, head in batch) == dict.fromkeys(range(len(rows)), POOL * batch_size)
+
+
+def test_common_words_and_first_senses_come_up_more():
+    random.seed(0)
+    rows = [([0], 0), ([1], 0), ([2], 1)]
+    drawn = Counter(tokens[0] for tokens, _ in islice(common_first(rows, [100, 0]), 3000))
+    assert drawn[0] > 1.2 * drawn[1] > 2.4 * drawn[2] > 0
+
+
+def test_wording_counts_by_how_much_is_shared_and_how_rare_it_is(table):
+    texts = ("a red bird", "a red fish", "a grey stone", "a pink cloth")
+    search = Search(DefinitionModel(table, "bow"), list(zip(table.words, texts, strict=False)))
+    same, rare_word, common_word, _, undefined = search.overlap("A red bird!")[:5].tolist()
+    assert same == pytest.approx(1) and same > rare_word > common_word > undefined == 0
 
 
 def test_the_sampled_softmax_estimates_the_whole_one(table):

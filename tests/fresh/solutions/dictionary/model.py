@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..common import checkpoint
-from ..common.errors import OtherData
+from .. import load_weights
 from .encoders import BagOfWords, RecurrentEncoder
 from .examples import words_of
-from .vectors import TABLE, Landmarks, WordVectors, built_in_folder, load_vectors
+from .vectors import Landmarks, WordVectors, load_vectors
 
 WEIGHTS = Path(__file__).with_name("weights.th")
 ENDINGS = (("'s", ""), ("s", ""), ("es", ""), ("ies", "y"), ("ed", ""), ("ed", "e"), ("ing", ""), ("ing", "e"))
@@ -108,13 +107,13 @@ def load_model(path: Path = WEIGHTS, table: WordVectors | None = None) -> Defini
     """The graded weights, on the CPU and in eval mode, with the word vectors in data/dictionary."""
 
     def build(landmarks: Landmarks, **config: Any) -> DefinitionModel:
-        vectors = table or load_vectors(built_in_folder() / TABLE)
+        vectors = table or load_vectors()
         if not vectors.agrees_with(landmarks):
             width = len(next(iter(landmarks.values())))
-            raise OtherData(
+            raise ValueError(
                 f"{path} was trained with other word vectors (of width {width}; these have width {vectors.width}):"
                 " give the --data and --embeddings_path that it was trained with, or train again"
             )
         return DefinitionModel(vectors, **config)
 
-    return checkpoint.load(path, build)
+    return load_weights(path, build)

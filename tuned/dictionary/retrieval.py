@@ -1,23 +1,22 @@
-# BEGIN STAFF
 """The ranking of --best: a word also scores by its best-matching definition, and by how common it is."""
 
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..common.data import fingerprint
-from ..common.errors import UserError
-from .evaluation import Evaluation, rank_of, summarise
-from .examples import Example, words_of
+from homework.dictionary import DefinitionModel, Evaluation, Example, WordVectors
+from homework.dictionary.examples import words_of
+from seqlab import UserError
+from seqlab.data.dictionary import Sources
+from seqlab.files import fingerprint
+from seqlab.word_search import AT_ONCE, Search
+
 from .index import Encode, Index, digest, products
-from .model import DefinitionModel
-from .ranking import Ranker
 from .sentences import SentenceEncoder
-from .sources import Sources
-from .vectors import WordVectors
 
 
 class Mix(NamedTuple):
@@ -36,26 +35,22 @@ WITH_SENTENCES = Mix(word=(1, 1), definition=(0.4, 1), sense=0.012, common=0.05)
 CLOSE, CLOSE_BONUS = 0.85, 2
 
 
-class IndexRanker(Ranker):
-    """`definitions` is called only if an index has to be built. `sentence_model` names a second encoder."""
+class IndexSearch(Search):
+    """`sentence_model` names a second encoder."""
 
     def __init__(
-        self,
-        model: DefinitionModel,
-        table: WordVectors,
-        sources: Sources,
-        definitions: Callable[[], Sequence[Example]],
-        sentence_model: str | None = None,
+        self, model: DefinitionModel, table: WordVectors, sources: Sources, sentence_model: str | None = None
     ) -> None:
         super().__init__(model)
         self.mix = WITH_SENTENCES if sentence_model else ALONE
-        self.units = (model.head_vectors / self.norms[:, None]).half().cpu()
+        self.units = self.units.half().cpu()
         self.commonness = table.counts[: table.heads].log1p()
         data = fingerprint(sources.training) + digest(model.head_words)
 
         def index(name: str, encode: Encode, weights: str) -> Index:
             path = sources.table.with_name(name)
-            return Index.cached(path, data + weights, lambda: Index.build(encode, definitions(), self.rows))
+            key = data + weights
+            return Index.cached(path, key, lambda: Index.build(encode, sources.definitions(self.rows), self.rows))
 
         own = digest([model.config, table.vectors[:: 1 + table.heads // 100], *model.state_dict().values()])
         self.encoders: list[Encode] = [model.encode]
@@ -83,13 +78,13 @@ class IndexRanker(Ranker):
         blend = torch.stack([weight * query for weight, query in zip(self.mix.word, queries, strict=True)]).sum(0)
         return by_word + products(blend, self.units) + self.mix.common * self.commonness
 
-    def evaluate(self, examples: Sequence[Example], batch_size: int, listed: int) -> Evaluation:
+    def evaluate(self, examples: Sequence[Example], listed: int) -> Evaluation:
         """As evaluate_model, with these scores in place of the cosine."""
         ranks: list[int] = []
-        for start in range(0, len(examples), batch_size):
-            heads, descriptions = zip(*examples[start : start + batch_size], strict=True)
-            ranks += map(rank_of, map(self.rows.get, heads), self.scores(descriptions))
-        return summarise(examples, ranks, listed)
-
-
-# END STAFF
+        for start in range(0, len(examples), AT_ONCE):
+            heads, descriptions = zip(*examples[start : start + AT_ONCE], strict=True)
+            scores = self.scores(descriptions)
+            own = [row[self.rows[h]] if h in self.rows else -torch.inf for h, row in zip(heads, scores, strict=True)]
+            ranks += (scores >= torch.tensor(own)[:, None]).sum(1).tolist()
+        by_rank = sorted(zip(examples, ranks, strict=True), key=lambda pair: pair[1])
+        return Evaluation(statistics.median(ranks), ranks, by_rank[:listed], by_rank[::-1][:listed])

@@ -1,7 +1,7 @@
-# BEGIN STAFF
 """Every training definition, encoded once and kept on disk, so that a query can be compared with them all."""
 
 import hashlib
+import io
 import sys
 import zipfile
 from collections import Counter
@@ -14,9 +14,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..common.files import replacing
-from ..common.precision import uses_bfloat16
-from .examples import Example
+from seqlab.files import write
+from seqlab.run import _uses_bfloat16
 
 Encode = Callable[[Sequence[str]], Tensor]
 CHUNK = 1024
@@ -30,11 +29,11 @@ class Index:
     senses: Tensor  # (pairs,): 1 for a word's first definition, 2 for its second, ...
 
     @classmethod
-    def build(cls, encode: Encode, examples: Sequence[Example], rows: dict[str, int]) -> "Index":
+    def build(cls, encode: Encode, examples: Sequence[tuple[str, str]], rows: dict[str, int]) -> "Index":
         from rich.console import Console
         from rich.progress import track
 
-        texts = sorted({example.description for example in examples}, key=lambda text: (text.count(" "), text))
+        texts = sorted({text for _, text in examples}, key=lambda text: (text.count(" "), text))
         place = {text: i for i, text in enumerate(texts)}
         seen, pairs = Counter[str](), []
         for head, description in examples:
@@ -43,7 +42,7 @@ class Index:
         console = Console(stderr=True)
         title = f"Indexing {len(texts):,} definitions, once"
         starts = track(range(0, len(texts), CHUNK), title, console=console, disable=not console.is_terminal)
-        with torch.autocast("cpu", enabled=uses_bfloat16("auto", torch.device("cpu"))):  # they are stored rounded too
+        with torch.autocast("cpu", enabled=_uses_bfloat16("auto", torch.device("cpu"))):  # they are stored rounded too
             vectors = [F.normalize(encode(texts[start : start + CHUNK]).float()).half().cpu() for start in starts]
         return cls(torch.cat(vectors), *torch.tensor(pairs).T.contiguous())
 
@@ -57,9 +56,9 @@ class Index:
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             pass  # missing or damaged
         index = build()
+        np.savez(contents := io.BytesIO(), key=key, **{name: tensor.numpy() for name, tensor in vars(index).items()})
         try:
-            with replacing(path) as partial, partial.open("wb") as out:
-                np.savez(out, key=key, **{name: tensor.numpy() for name, tensor in vars(index).items()})
+            write(path, contents.getvalue())
         except OSError as error:
             print(f"note: cannot keep the index at {path} ({error.strerror}), so each start builds it", file=sys.stderr)
         return index
@@ -83,6 +82,3 @@ def digest(parts: Iterable[object]) -> str:
     for part in parts:
         total.update(part.detach().cpu().numpy().tobytes() if isinstance(part, Tensor) else repr(part).encode())
     return total.hexdigest()
-
-
-# END STAFF

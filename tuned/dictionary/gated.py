@@ -1,4 +1,3 @@
-# BEGIN STAFF
 """The encoder of --best: a weighted bag of pretrained vectors, whose weights come from a small Transformer."""
 
 import torch
@@ -53,6 +52,3 @@ class GatedEncoder(nn.Module):
         pooled = torch.cat([bag, (weights @ context)[:, 0]], 1)
         vectors = F.normalize(bag + self.linear(pooled) + self.correction(self.hidden(pooled)))
         return vectors if self.training else vectors + self.prior
-
-
-# END STAFF
