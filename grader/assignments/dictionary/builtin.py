@@ -5,14 +5,14 @@ import zlib
 from collections import Counter
 from pathlib import Path
 
+from seqlab.data.dictionary import TABLE, TRAINING, Pair, pair_of
+
 from ...datasets import Track, write_text
 from . import wordnet
 from .embeddings import make_table
-from .pairs import TRAINING, Pair, parse_line
-from .table import TABLE
 
 HELD_OUT = 100  # one definition in so many
-TARGETS = {"median_rank": {"zero": 18_000, "full": 600}}  # see benchmarks/targets.md
+TARGETS = {"median_rank": {"zero": 990, "full": 600}}  # see benchmarks/targets.md
 
 
 def build(folder: Path, track: Track, source: Path | None = None) -> None:
@@ -27,10 +27,10 @@ def write_definitions(folder: Path) -> tuple[list[Pair], Counter[str]]:
     definitions, tagged = wordnet.definitions()
     pairs, training, held_out = [], list[str](), list[str]()
     for word, definition in definitions:
-        line, whole = f"{word} {definition}\n", parse_line(f"_ {definition}")
-        if whole and (pair := parse_line(line)) and pair.description:
+        if (pair := pair_of(word, definition)).description:
             pairs.append(pair)
-            (training if zlib.crc32(whole.description.encode()) % HELD_OUT else held_out).append(line)
+            whole = pair_of("_", definition).description
+            (training if zlib.crc32(whole.encode()) % HELD_OUT else held_out).append(f"{word} {definition}\n")
     write_text(folder / TRAINING, "".join(training))
     write_text(folder / "valid.tok", "".join(held_out))
     return pairs, tagged

@@ -1,214 +1,311 @@
-"""Checks of the two encoders and of the model round them, all untrained and with made-up vectors."""
+"""Checks of the two encoders, untrained and on made-up vectors."""
 
-from collections.abc import Sequence
-from typing import Any
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Array, Student, close, expect, expect_close, hinting
-from . import oracles
-from .oracles import Floats, Ints
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking.properties import expect_layers_train, expect_padding_ignored, expect_repeatable
+from ...probing import Floats, Ints
+from . import oracles, probes
+from .oracles import Step, diagnose, together
 from .rubric import encoders
 
 BOW, RECURRENT = "BagOfWords", "RecurrentEncoder"
-INPUT, HIDDEN, WIDTH = 7, 5, 6
-SIZES = {BOW: [INPUT, WIDTH], RECURRENT: [INPUT, HIDDEN, WIDTH]}
-# No two of these are equal, nor to 4 * HIDDEN, so a tensor can be told by its shape.
-WORDS, HEADS, INPUT_WORDS = 23, 17, 11
-MATRIX, VECTOR = Array(None, None), Array(None)
-LAYERS = {"linear": [(MATRIX, VECTOR)], "lstm": [(MATRIX, MATRIX, VECTOR)], "other": [str]}
+SIZES = {BOW: (7, 6), RECURRENT: (7, 5, 6)}
+REAL_SIZES = {BOW: (384, 384), RECURRENT: (384, 256, 384)}
+# Lengths and T. An encoder is judged on the first of these that it can run, so that one slip hides no other.
+BATCHES = (([2, 4, 1, 3], 6), ([2, 5, 1, 3], 5), ([4, 3, 2, 1], 6), ([5, 3, 2, 1], 5), ([3] * 4, 3))
 
-UNPADDED = ([2], [1], [3, 3], [4] * 4, [1] * 3, [INPUT] * INPUT, [45] * 2)
-PADDED = (([2], 4), ([3, 1], 3), ([1, 4, 2, 4], 4), ([2, 5, 1, 3, 3], 9), ([30, 1, 44], 45))  # lengths, and T
+# What is pooled and how, from the words or states x (B, T, size) and their lengths n (B,).
+Pool = Callable[[Floats, Ints], Floats]
 
 
-def expect_layers(layers: dict[str, Any], name: str, input_size: int, owner: str) -> None:
-    """Fail unless these are the layers that the encoder's docstring calls for."""
-    recurrent = name == RECURRENT
-    hint = "Make the layers that the docstring names, of the sizes given, in __init__."
-    expect(not layers["other"], f"{owner} has a layer of type {''.join(layers['other'][:1])}", hint)
-    expect(bool(layers["lstm"]) == recurrent, f"{owner} has {'no' if recurrent else 'an'} nn.LSTM", hint)
-    for depth, weights in enumerate(layers["lstm"]):
-        shapes = [(4 * HIDDEN, HIDDEN if depth else input_size), (4 * HIDDEN, HIDDEN), (4 * HIDDEN,)]
-        message = f"the LSTM of {owner} does not take {input_size} inputs to {HIDDEN} hidden units"
-        expect([each.shape for each in weights] == shapes, message, hint)
-    found, size = [(weight.shape, bias.shape) for weight, bias in layers["linear"]], HIDDEN if recurrent else input_size
-    message = f"{owner} has linear maps of sizes {[shape[::-1] for shape, _ in found]}, expected one of {(size, WIDTH)}"
-    expect(found == [((WIDTH, size), (WIDTH,))], message, hint)
+def first(x: Floats, n: Ints) -> Floats:
+    return x * (np.arange(x.shape[1]) < n[:, None])[:, :, None]
 
 
-def answers(layers: dict[str, Any], words: Floats, lengths: Sequence[int] | Ints) -> tuple[Floats, dict[str, Floats]]:
-    """The right output, and what each known mistake would give."""
-    rows = []
-    for padded, length in zip(words.astype(float), lengths, strict=True):
-        real = padded[:length]
-        if layers["lstm"]:
-            hidden, cell = oracles.lstm(layers["lstm"], padded)
-            rows.append({
-                "": hidden[length - 1],
-                "This is the state after the padding. Take each row's state at its own last word.": hidden[-1],
-                "This is one step too late: the last of n words has index n - 1.": hidden[min(length, len(padded) - 1)],
-                "This is the cell state. Use the hidden state.": cell[length - 1],
-                "This is the mean of the states. Use the final one.": hidden[:length].mean(0),
-                "This is the state after the first word.": hidden[0],
-            })  # fmt: skip
-        else:
-            rows.append({
-                "": real.mean(0),
-                "This is the sum of the words. Take their mean.": real.sum(0),
-                "The padding is averaged in. Mask it, and divide by each row's length.": padded.mean(0),
-                "The padding is masked, but still counted. Divide by each row's length.": real.sum(0) / len(padded),
-                "The padding is added in. It need not be zeros, so mask it.": padded.sum(0) / length,
-            })  # fmt: skip
-    [(weight, bias)] = layers["linear"]
-    outputs = {hint: np.array([row[hint] for row in rows]) @ weight.T + bias for hint in rows[0]}
-    return outputs.pop(""), outputs
+def at(x: Floats, places: Ints) -> Floats:
+    return x[np.arange(len(x)), np.minimum(places, x.shape[1] - 1)]
 
 
-def call_of(name: str) -> str:
-    return f"{name}({', '.join(map(str, SIZES[name]))})"
+MEANS: dict[str, Pool] = {
+    "": lambda x, n: first(x, n).sum(1) / n[:, None],
+    Slip("This is the sum of the words. Take their mean.", 0.3): lambda x, n: first(x, n).sum(1),
+    Slip("The sum is divided by the batch size, not by the number of words.", 0.3): lambda x, n: (
+        first(x, n).sum(1) / len(x)
+    ),
+    Slip("The sum is divided by the size of a vector, not by the number of words.", 0.3): lambda x, n: (
+        first(x, n).sum(1) / x.shape[2]
+    ),
+    Slip("The sum is divided by one more than the number of words.", 0.5): lambda x, n: (
+        first(x, n).sum(1) / (n[:, None] + 1)
+    ),
+    Slip("The sum is divided by the words of the whole batch, not of its own row.", 0.3): lambda x, n: (
+        first(x, n).sum(1) / n.sum()
+    ),
+    Slip("The mean is divided by the length a second time.", 0.3): lambda x, n: first(x, n).sum(1) / n[:, None] ** 2,
+    Slip("The mask is off by one: it takes in one word of padding.", 0.3): lambda x, n: (
+        first(x, n + 1).sum(1) / n[:, None]
+    ),
+    Slip("The mask is off by one: it leaves out the last word.", 0.3): lambda x, n: first(x, n - 1).sum(1) / n[:, None],
+    Slip("The mask is inverted: it keeps the padding and drops the words.", 0.1): lambda x, n: (
+        (x - first(x, n)).sum(1) / n[:, None]
+    ),
+}
+PADDED_MEANS: dict[str, Pool] = {
+    "The padding is averaged in. Mask it, and divide by each row's length.": lambda x, n: x.mean(1),
+    Slip("The padding is masked, but still counted. Divide by each row's length.", 0.2): lambda x, n: first(x, n).mean(
+        1
+    ),
+    Slip("The padding is added in. It need not be zeros, so mask it.", 0.2): lambda x, n: x.sum(1) / n[:, None],
+    Slip("Every row is divided by the longest length, not by its own.", 0.2): lambda x, n: first(x, n).sum(1) / n.max(),
+    Slip("The mean takes in one word of padding.", 0.3): lambda x, n: MEANS[""](x, np.minimum(n + 1, x.shape[1])),
+}
+STATES: dict[str, Pool] = {
+    "": lambda x, n: at(x, n - 1),
+    Slip("This is the mean of the states. Use the one after the last word.", 0.2): MEANS[""],
+    Slip("This is the state after the first word. Use the one after the last.", 0.1): lambda x, n: x[:, 0],
+    Slip("This is one step too early: the last of n words has index n - 1.", 0.4): lambda x, n: at(
+        x, np.maximum(n - 2, 0)
+    ),
+}
+PADDED_STATES: dict[str, Pool] = {
+    "This is the state after the padding. Take each row's state at its own last word.": lambda x, n: x[:, -1],
+    "Every row is read to the longest length. Stop each at its own last word.": lambda x, n: x[:, n.max() - 1],
+    Slip("This is one step too late: the last of n words has index n - 1.", 0.2): at,
+    Slip("The rows come back sorted by length. Restore their order.", 0.2): lambda x, n: at(x, n - 1)[
+        np.argsort(-n, kind="stable")
+    ],
+    "A short row ends in the zeros that unpacking adds. Take its state at its own last word.": lambda x, n: first(x, n)[
+        :, n.max() - 1
+    ],
+}
+SOURCES: Step = {
+    "": lambda layers, x: oracles.lstm(layers, x)[0],
+    Slip("This is the cell state. Use the hidden state.", 0.3): lambda layers, x: oracles.lstm(layers, x)[1],
+    Slip("The LSTM runs along the batch, not along the words: see batch_first.", 0.2): lambda layers, x: oracles.lstm(
+        layers, x.swapaxes(0, 1)
+    )[0].swapaxes(0, 1),
+    Slip("This is the state of the LSTM's first layer. Use that of its last.", 0.5): lambda layers, x: oracles.lstm(
+        layers[:1], x
+    )[0],
+}
+EXTRAS: dict[str, Callable[[Floats], Floats]] = {
+    "A tanh": np.tanh,
+    "A ReLU": lambda x: np.maximum(x, 0),
+    "A sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "A softmax": lambda x: np.exp(log_softmax(x)),
+    "A scaling to length 1": oracles.unit,
+}
+BEFORE, AFTER = (
+    {"": np.asarray}
+    | {Slip(f"{name} comes {place} the linear map. Use the map alone.", 0.45): f for name, f in EXTRAS.items()}
+    for place in ("before", "after")
+)
 
 
-def compare(student: Student, name: str, cases: Sequence[tuple[list[int], int]], hint: str) -> None:
-    layers = student.call("encoder_layers", call_of(name), LAYERS, name=name, sizes=SIZES[name])
-    expect_layers(layers, name, INPUT, call_of(name))
-    for lengths, width in cases:
-        words = student.rng.normal(size=(len(lengths), width, INPUT)).astype(np.float32)
-        if width > 4:
-            words[-1, 0] = 0  # a real word's vector may be zeros
-        what = f"{call_of(name)}(words, lengths), for words of shape {words.shape} and lengths {lengths},"
-        with hinting(hint):
-            arguments = {"name": name, "sizes": SIZES[name], "words": words, "lengths": np.array(lengths)}
-            output = student.call("encoder_output", what, Array(len(lengths), WIDTH), **arguments)
-        expected, mistakes = answers(layers, words, lengths)
-        if len(lengths) > 1 and name == RECURRENT:
-            order = np.argsort(-np.array(lengths), kind="stable")
-            mistakes["The rows come back sorted by length. Restore their order."] = expected[order]
-        expect_close(output, expected, what, hint=hint, mistakes=mistakes)
+class Reading(NamedTuple):
+    """What an encoder is found to compute."""
+
+    name: str
+    way: tuple[str, ...] | None  # keys of SOURCES, of its pools, of BEFORE and of AFTER, if any explain it
+    padded: bool  # that way holds for rows with padding too
+    spare: int  # the columns of padding to give it after its longest row
+
+    def batch(self, student: Student, lengths: Sequence[int], size: int = 7) -> tuple[Floats, Ints]:
+        """With nothing in it that the encoder is known to stumble on."""
+        lengths = sorted(lengths, reverse=True) if self.padded else [max(lengths)] * len(lengths)
+        return draw(student, lengths, lengths[0] + self.spare, size)
+
+
+def draw(student: Student, lengths: Sequence[int], width: int, size: int = 7) -> tuple[Floats, Ints]:
+    return student.rng.normal(size=(len(lengths), width, size)).astype(np.float32), np.array(lengths)
+
+
+def run(student: Student, name: str, words: Floats, lengths: Ints, calls: int = 1, real: bool = False) -> Floats:
+    """Axes of size 1 are set aside: `any_batch` charges for them."""
+    sizes = (REAL_SIZES if real else SIZES)[name]
+    output, shape = probes.encode(student, name, sizes, words, lengths, calls), (len(words), sizes[-1])
+    output = output.reshape(shape) if output.squeeze().shape == np.empty(shape).squeeze().shape else output
+    expect_shape(output, shape, student.asked, "Pool along axis 1, the words, and give one vector for each row.")
+    return output
+
+
+def answers(weights: probes.Weights, words: Floats, lengths: Ints) -> Callable[..., Floats]:
+    """The output, for each way of writing the encoder."""
+    pools, [(weight, bias)] = (STATES | PADDED_STATES if weights.lstm else MEANS | PADDED_MEANS), weights.linear
+    states = functools.cache(lambda source: SOURCES[source](weights.lstm, words) if weights.lstm else words)
+    return lambda source, pool, before, after: AFTER[after](
+        BEFORE[before](pools[pool](states(source), lengths)) @ weight.T + bias
+    )
+
+
+def wrong_layers(weights: probes.Weights, name: str, sizes: Sequence[int]) -> str:
+    """How they differ from those that the docstring names."""
+    if weights.other:
+        return "The recurrent layer is not a one-way nn.LSTM."
+    if bool(weights.lstm) != (name == RECURRENT) or len(weights.linear) != 1:
+        return f"Its layers are not one nn.Linear{' and one nn.LSTM' * (name == RECURRENT)}, made in __init__."
+    found = [each.shape for each in (*weights.linear[0], *(each for layer in weights.lstm for each in layer))]
+    wanted, gates = [(sizes[-1], sizes[-2]), (sizes[-1],)], 4 * sizes[-2]
+    for depth in range(len(weights.lstm)):
+        wanted += [(gates, sizes[1 if depth else 0]), (gates, sizes[1]), (gates,)]
+    return "" if found == wanted else "A layer does not have the sizes that were given."
+
+
+def read(student: Student, name: str) -> Reading:
+    weights, outputs, failures = probes.encoder_weights(student, name, SIZES[name]), [], []
+    known = not wrong_layers(weights, name, SIZES[name])
+    steps = (SOURCES, STATES | PADDED_STATES) if name == RECURRENT else ({"": None}, MEANS | PADDED_MEANS)
+    for lengths, width in BATCHES:
+        batch = draw(student, lengths, width)
+        try:
+            outputs.append(run(student, name, *batch))
+        except Failure as failure:
+            failures.append(failure)
+            continue
+        if known and (way := diagnose(outputs[-1], answers(weights, *batch), *steps, BEFORE, AFTER)):
+            return Reading(name, way, min(lengths) < width, width - max(lengths))
+    if outputs:
+        return Reading(name, None, False, 0)
+    failures[-1].keeps = 0.4 * bool(known and failures[-1].fault and failures[-1].fault.kind == "exception")
+    raise failures[-1]
+
+
+@once
+def bow(student: Student) -> Reading:
+    return read(student, BOW)
+
+
+@once
+def recurrent(student: Student) -> Reading:
+    return read(student, RECURRENT)
+
+
+def readings(student: Student) -> list[Reading]:
+    """Of the encoders that can be run. The others have been charged."""
+    found = []
+    for reading in (bow, recurrent):
+        with suppress(Failure):
+            found.append(reading(student))
+    return found or [bow(student)]
+
+
+def compare(student: Student, reading: Reading, words: Floats, lengths: Ints, cause: str, real: bool = False) -> None:
+    """Its output must be what its own way gives."""
+    sizes = (REAL_SIZES if real else SIZES)[reading.name]
+    weights = probes.encoder_weights(student, reading.name, sizes)
+    wrong = wrong_layers(weights, reading.name, sizes) if reading.way else ""
+    expect(not wrong, f"{student.asked} has other layers than at small sizes", cause=wrong)
+    output = run(student, reading.name, words, lengths, real=real)
+    if reading.way:
+        expect_close(output, answers(weights, words, lengths)(*reading.way), student.asked, 1e-3, cause=cause)
+
+
+def expect_pooling(student: Student, reading: Reading, advice: str) -> None:
+    name, (words, lengths) = reading.name, reading.batch(student, [4, 3, 3])
+    weights = probes.encoder_weights(student, name, SIZES[name])
+    output, call = run(student, name, words, lengths), student.asked
+    nudged = (words + (np.arange(words.shape[1]) == place)[:, None].astype(np.float32) for place in (0, 2))
+    reads = not any(close(run(student, name, each, lengths), output) for each in nudged)
+    attempt = 0.3 * (reads and bool(weights.linear))
+    if wrong := wrong_layers(weights, name, SIZES[name]):
+        layers = [*weights.other, *["LSTM"] * len(weights.lstm), *(f"Linear{w.shape[::-1]}" for w, _ in weights.linear)]
+        probes.encoder_weights(student, name, SIZES[name])  # so that the place is __init__
+        raise Failure(f"{student.asked} has the layers: {', '.join(layers) or 'none'}", cause=wrong, keeps=attempt)
+    calls = iter((1, 2))
+    try:
+        expect_repeatable(student, lambda x: run(student, name, x, lengths, next(calls)), words)
+    except Failure as failure:
+        failure.keeps = attempt
+        raise
+    slip = together(key for key in reading.way or () if key not in PADDED_MEANS | PADDED_STATES)
+    if slip or not reading.way:
+        expected = answers(weights, words, lengths)("", "", "", "")
+        expect_close(output, expected, call, advice=advice, cause=slip or "", keeps=attempt)
+
+
+def expect_padding(student: Student, reading: Reading, advice: str) -> None:
+    name, way = reading.name, reading.way
+    if not way:
+        words, lengths = draw(student, [3, 3], 23)
+        return expect_padding_ignored(student, lambda extra: run(student, name, words[:, : 3 + extra], lengths), advice)
+    weights, slip = probes.encoder_weights(student, name, SIZES[name]), way[1] in PADDED_MEANS | PADDED_STATES
+    for batch in (draw(student, *each) for each in BATCHES[:2]):
+        try:
+            output = run(student, name, *batch)
+        except Failure as failure:
+            failure.keeps = 0.4 * reading.padded
+            raise
+        expected = answers(weights, *batch)(way[0], "" if slip else way[1], *way[2:])
+        cause = way[1] if slip else "" if reading.padded else "The answer is correct only for rows with no padding."
+        expect_close(output, expected, student.asked, advice=advice, cause=cause)
 
 
 @encoders.check(points=4)
 def bow_mean(student: Student) -> None:
     """BagOfWords maps the mean of the word vectors"""
-    hint = "Average over the words of each row, then apply the linear map and nothing else. Keep the batch dimension."
-    compare(student, BOW, [(lengths, lengths[0]) for lengths in UNPADDED], hint)
+    expect_pooling(student, bow(student), "Average the words of each row, then apply the linear map and nothing else.")
 
 
-@encoders.check(points=4, needs=[bow_mean])
+@encoders.check(points=3.5, needs=[bow_mean])
 def bow_padding(student: Student) -> None:
     """BagOfWords ignores padding"""
-    compare(student, BOW, PADDED, "Only the first lengths[b] words of row b count, whatever the padding holds.")
+    expect_padding(student, bow(student), "Only the first lengths[b] words of row b count, whatever the padding holds.")
 
 
 @encoders.check(points=5)
 def recurrent_state(student: Student) -> None:
     """RecurrentEncoder maps the LSTM's final hidden state"""
-    hint = (
-        "Run the LSTM along the words (see batch_first), from zeros at each call, then apply the linear map and"
-        " nothing else. Keep the batch dimension."
-    )
-    compare(student, RECURRENT, [(lengths, lengths[0]) for lengths in UNPADDED], hint)
+    advice = "Run the LSTM along the words, from zeros at each call, then apply the linear map and nothing else."
+    expect_pooling(student, recurrent(student), advice)
 
 
-@encoders.check(points=5, needs=[recurrent_state])
+@encoders.check(points=4, needs=[recurrent_state])
 def recurrent_padding(student: Student) -> None:
     """RecurrentEncoder stops at each row's last real word"""
-    compare(student, RECURRENT, PADDED, "Row b ends after lengths[b] words. The lengths come in any order.")
+    expect_padding(student, recurrent(student), "Row b ends after lengths[b] words. The lengths come in any order.")
 
 
-@encoders.check(points=2, needs=[bow_mean, recurrent_state])
+ENCODING = [bow_mean, recurrent_state]
+
+
+@encoders.check(points=1.5, backed_by=ENCODING)
+def any_batch(student: Student) -> None:
+    """The encoders take one row, one word, many of each, vectors of zeros, and the real sizes"""
+    for reading in readings(student):
+        name = reading.name
+        for lengths in ([3, 2], [2], [1], [1, 1], [7] * 7):
+            batch = reading.batch(student, lengths)
+            output = probes.encode(student, name, SIZES[name], *batch)
+            expect_shape(output, (len(lengths), SIZES[name][-1]), student.asked)
+            compare(student, reading, *batch, "")
+        words, counts = reading.batch(student, [3, 3])
+        words[0, 1] = words[1, 2, 0] = 0
+        compare(student, reading, words, counts, "Zeros are taken for padding. Only lengths says what is padding.")
+        compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), "It goes wrong only in a large batch.")
+        compare(student, reading, *reading.batch(student, [300, 35]), "It goes wrong only for long rows.")
+        compare(student, reading, *reading.batch(student, [3, 2], REAL_SIZES[name][0]), "", real=True)
+
+
+@encoders.check(points=1.5, backed_by=ENCODING)
 def gradients_flow(student: Student) -> None:
-    """Gradients reach each encoder's parameters and its words"""
-    hint = "The graph is cut, or a layer is frozen or unused. Look for detach, no_grad, .data, and torch.tensor(...)."
-    for name in SIZES:
-        words = student.rng.normal(size=(2, 3, INPUT)).astype(np.float32)
-        arguments = {"name": name, "sizes": SIZES[name], "words": words, "lengths": np.array([3, 3])}
-        reached, idle = student.call(
-            "encoder_gradients", f"backward through {call_of(name)}", (Array(2, 3), [str]), **arguments
-        )
-        expect(not idle, f"the parameter {''.join(idle[:1])} of {call_of(name)} gets no gradient", hint)
-        expect(reached.all(), f"some of the words given to {call_of(name)} get no gradient", hint)
+    """Gradients reach each encoder's layers and its words"""
+    for reading in readings(student):
+        batch = reading.batch(student, [4, 3, 2])
+        layers, reached = probes.encoder_gradients(student, reading.name, SIZES[reading.name], *batch)
+        if reading.way and not any(reading.way):  # another way may well leave a layer out
+            expect_layers_train(student, layers)
+        cause = "The words are cut off from the graph, as by detach() or no_grad(), so input vectors can't be learned."
+        expect(reached, f"after {student.asked}, the words get no gradient", cause=cause)
 
 
-def model_case(student: Student, encoder_type: str, pretrained: bool) -> tuple[str, dict[str, Any]]:
-    """A call of DefinitionModel, and the probe's arguments for it. Token 0 and the last token are both real words."""
-    input_words = None if pretrained else [f"input{i}" for i in range(INPUT_WORDS)]
-    options = {"encoder_type": encoder_type, "input_words": input_words, "embedding_size": INPUT, "hidden_size": HIDDEN}
-    tokens = np.array([[0, 3, 1], [2, (WORDS if pretrained else INPUT_WORDS) - 1, 0], [5, 0, 0]])
-    vectors = student.rng.normal(size=(WORDS, WIDTH)).astype(np.float32)
-    inputs = "None" if pretrained else f"<{INPUT_WORDS} words>"
-    what = f"DefinitionModel(<{WORDS} vectors, {HEADS} heads>, {encoder_type!r}, {inputs}, {INPUT}, {HIDDEN})"
-    return what, {
-        "vectors": vectors,
-        "heads": HEADS,
-        "options": options,
-        "tokens": tokens,
-        "lengths": np.array([3, 2, 1]),
-    }
-
-
-@encoders.check(points=4, needs=[bow_padding, recurrent_padding])
-def model_forward(student: Student) -> None:
-    """DefinitionModel looks up each token, and gives the vectors to its encoder"""
-    returns = {"output": Array(3, WIDTH), "layers": LAYERS, "learned": [MATRIX], "head_vectors": MATRIX}
-    for pretrained in (True, False):
-        for encoder_type, name in (("bow", BOW), ("recurrent", RECURRENT)):
-            what, case = model_case(student, encoder_type, pretrained)
-            model = student.call("model_output", what, returns, **case)
-            hint = "head_vectors is the table's first `heads` rows, as they are."
-            expect_close(model["head_vectors"], case["vectors"][:HEADS], f"{what}.head_vectors", hint=hint)
-            tables = [case["vectors"]] if pretrained else [each for each in model["learned"] if each.shape[1] == INPUT]
-            hint = "Learn one vector of embedding_size for each of input_words, and no more."
-            expect(
-                len(tables) == 1,
-                f"{what} has {len(tables)} parameters of shape {(INPUT_WORDS, INPUT)}, expected 1",
-                hint,
-            )
-            expect_layers(model["layers"], name, tables[0].shape[1], what)
-            expected, mistakes = answers(model["layers"], tables[0][case["tokens"]], case["lengths"])
-            hint = "Look up token i in row i of the input vectors, 0 included, and pass on the lengths that were given."
-            expect_close(model["output"], expected, f"{what}(tokens, lengths)", hint=hint, mistakes=mistakes)
-
-
-@encoders.check(points=4, needs=[model_forward])
-def pretrained_vectors_are_fixed(student: Student) -> None:
-    """Training changes the learned input vectors, and never the pretrained ones"""
-    returns = {"head_vectors": MATRIX, "table": MATRIX, "rows_moved": [VECTOR]}
-    for pretrained in (False, True):
-        what, case = model_case(student, "bow", pretrained)
-        after = student.call("model_after_training", f"training {what}", returns, **case)
-        hint = "The head vectors are being trained, so the loss can fall by moving the targets. They are no parameter."
-        expect(
-            close(after["head_vectors"], case["vectors"][:HEADS], 0), f"training {what} changed its head_vectors", hint
-        )
-        moved = {len(rows): rows for rows in after["rows_moved"] if rows.any()}
-        hint = "The pretrained input vectors are being trained. Keep them fixed."
-        expect(
-            close(after["table"], case["vectors"], 0) and WORDS not in moved, f"training {what} changed the table", hint
-        )
-        if not pretrained:
-            still = [
-                token for token in (0, 3, INPUT_WORDS - 1) if INPUT_WORDS not in moved or not moved[INPUT_WORDS][token]
-            ]
-            hint = "The input vectors must be learned, and token 0 is a word like any other: give no padding_idx."
-            expect(not still, f"training {what} left the vectors of tokens {still} as they were", hint)
-
-
-@encoders.check(points=2, needs=[model_forward])
-def table_is_not_saved(student: Student) -> None:
-    """state_dict() holds all that is learned and no pretrained vector, and all vectors follow the model's device"""
-    for pretrained in (False, True):
-        what, case = model_case(student, "bow", pretrained)
-        returns = {"saved": {str: [int]}, "outputs": (MATRIX, MATRIX), "stay": [str]}
-        stored = student.call("model_storage", f"saving and loading {what}", returns, **case)
-        for name, shape in stored["saved"].items():
-            hint = "The real table is too large for a bundle. Register it as a buffer that is not persistent."
-            expect(
-                shape not in ([WORDS, WIDTH], [HEADS, WIDTH]),
-                f"{what}.state_dict() holds {name}, of shape {shape}",
-                hint,
-            )
-        first, second = stored["outputs"]
-        expect_close(second, first, f"a second {what} that loaded the first one's state_dict()")
-        hint = "A plain attribute stays on the CPU when the model moves to a GPU. Register it as a buffer."
-        expect(not stored["stay"], f"{what}.to(device) leaves {', '.join(stored['stay'][:3])} behind", hint)
+@encoders.check(points=1, backed_by=ENCODING)
+def encoders_follow_the_device(student: Student) -> None:
+    """The encoders run on a GPU"""
+    for reading in readings(student):
+        probes.encode_on_gpu(student, reading.name, SIZES[reading.name], *reading.batch(student, [3, 2]))

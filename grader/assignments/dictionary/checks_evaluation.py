@@ -1,230 +1,340 @@
 """Checks of evaluate_model, on models that are told what to answer."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Student, expect, expect_close, hinting, keywords, likely
-from .oracles import Floats, Ints, ranks, unit
+from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining, likely, once
+from ...probing import Floats, Ints
+from . import probes
+from .oracles import Step, diagnose, ranks, together, unit
+from .probes import Case
 from .rubric import evaluation
 
-BATCH_SIZE, LISTED = 128, 5  # the docstring's defaults
-AXES = np.eye(4, dtype=np.float32)
+AXES = np.eye(4, dtype=np.float32)  # on these, every way to compute a cosine gives exactly 0 or exactly 1
+
+BY_BATCH = "The columns of both tables are scaled to length 1. Each row is one vector."
+SCORES: Step = {
+    "": lambda q, v: unit(q) @ unit(v).T,
+    "This is the dot product. The cosine divides by each word's length.": lambda q, v: q @ v.T,
+    "Words are ranked by Euclidean distance. Use the cosine.": lambda q, v: 2 * q @ v.T - (v * v).sum(1),
+    "The columns of head_vectors are scaled to length 1. Each row is one vector.": lambda q, v: q @ unit(v.T),
+    BY_BATCH: lambda q, v: unit(q.T).T @ unit(v.T),
+    "The dot product is divided by each word's squared length.": lambda q, v: (
+        q @ unit(v).T / np.linalg.norm(v, axis=1).clip(1e-9)
+    ),
+    "A negative cosine counts as positive.": lambda q, v: abs(unit(q) @ unit(v).T),
+}
+ORDERS: Step = {"": 1, Slip("The order is reversed: the highest cosine has rank 1.", 0.02): -1}
+FROM_ZERO = Slip("The ranks are off by one: the best is 1, not 0.", 0.3)
+STARTS: Step = {"": 0, FROM_ZERO: -1, Slip("The ranks are off by one: the head word is counted twice.", 0.3): 1}
+# These are not carried forward: no later question has an answer that such a count could get right.
+COUNTS: Step = {
+    "": ranks,
+    Slip("argsort gives the word at each rank, not the rank of each word.", 0.02): lambda s, h: (
+        np.argsort(-s)[np.arange(len(h)), h] + 1
+    ),
+    Slip("Only the batch's own head words are ranked. Rank the whole vocabulary.", 0.02): lambda s, h: ranks(
+        s[:, h], range(len(h))
+    ),
+    Slip("The i-th example is ranked by the i-th word, not by its own head word.", 0.02): lambda s, h: ranks(
+        s, range(len(h))
+    ),
+}
+SORTED = "The ranks are sorted. Keep the order of the examples."
+LISTS: Step = {"": np.asarray, SORTED: np.sort}
 
 
-@dataclass
-class Case:
-    vectors: Floats  # (V, width)
-    queries: Floats  # (n, width)
-    heads: Ints  # (n,): -1 is a word outside the vocabulary
+class Way(NamedTuple):
+    """A key of each of the five tables above."""
 
-    @property
-    def cosines(self) -> Floats:
-        return unit(self.queries.astype(float)) @ unit(self.vectors.astype(float)).T
+    score: str = ""
+    order: str = ""
+    start: str = ""
+    counting: str = ""
+    listing: str = ""
+    known: bool = True
 
-    @property
-    def ranks(self) -> Ints:
-        return ranks(self.cosines, self.heads)
-
-    @property
-    def pairs(self) -> list[tuple[str, str]]:
-        """Descriptions hold words of the vocabulary, and equal queries share one."""
-        texts: dict[bytes, str] = {}
-        for i, query in enumerate(self.queries):
-            texts.setdefault(query.tobytes(), f"like word{i % len(self.vectors)} number {i}")
-        heads = (f"word{head}" if head >= 0 else "absent" for head in self.heads)
-        return [(head, texts[query.tobytes()]) for head, query in zip(heads, self.queries, strict=True)]
-
-    def call(self, options: dict[str, int]) -> str:
-        return f"evaluate_model(<{len(self.vectors)} words>, <{len(self.heads)} examples>{keywords(options)})"
-
-    def arguments(self) -> dict[str, Any]:
-        words = [f"word{row}" for row in range(len(self.vectors))]
-        return {"words": words, "head_vectors": self.vectors, "pairs": self.pairs, "queries": self.queries}
-
-    def ask(self, student: Student, field: str, returns: Any, **options: int) -> Any:
-        what = f"{self.call(options)}.{field}"
-        return student.call("evaluate", what, returns, field=field, options=options, **self.arguments())
+    def ranks(self, case: Case) -> Ints:
+        scores = ORDERS[self.order] * SCORES[self.score](case.queries.astype(float), case.vectors.astype(float))
+        return LISTS[self.listing](COUNTS[self.counting](scores, case.heads) + STARTS[self.start])
 
 
-def random_case(student: Student, size: int, count: int, same_length: bool = False) -> Case:
-    """No score is so near the head word's that rounding could change a rank."""
+def random_case(student: Student, size: int, count: int, same_length: bool = True) -> Case:
+    """No cosine is so near the head word's that rounding could change a rank. Row 0 is left to one check."""
 
     def draw(rows: int) -> Floats:
         lengths = 1 if same_length else np.exp(student.rng.uniform(-3, 3, (rows, 1)))
         return (unit(student.rng.normal(size=(rows, 4))) * lengths).astype(np.float32)
 
-    case = Case(draw(size), draw(count), student.rng.integers(size, size=count))
+    case = Case(draw(size), draw(count), student.rng.integers(size > 1, size, count))
     while True:
-        cosines = case.cosines
+        cosines = SCORES[""](case.queries, case.vectors)
         gaps = np.abs(cosines - cosines[np.arange(count), case.heads][:, None])
-        near = np.count_nonzero(gaps < min(1e-3, 1 / size), axis=1) > 1
-        if not near.any():
+        if not (near := np.count_nonzero(gaps < min(1e-3, 1 / size), axis=1) > 1).any():
             return case
         case.queries[near] = draw(int(near.sum()))
 
 
-def known_mistakes(case: Case, batch_size: int) -> dict[str, Ints]:
-    cosines, heads, right = case.cosines, case.heads, case.ranks
-    own = cosines[np.arange(len(heads)), heads][:, None]
-    batches = [heads[i - i % batch_size :][:batch_size] for i in range(len(heads))]
-    in_batch = [sum(row[batch] >= score) for row, batch, score in zip(cosines, batches, own, strict=True)]
-    dot, order = case.queries @ case.vectors.T, np.argsort(-cosines)
-    return {
-        "The ranks are off by one: the best is 1, not 0.": right - 1,
-        "The ranks are off by one: the best is 1, and the head word is counted once.": right + 1,
-        "The order is reversed: the highest cosine has rank 1.": ranks(-cosines, heads),
-        "The order is reversed, and counted from 0: the highest cosine has rank 1.": ranks(-cosines, heads) - 1,
-        "Ties are counted in the model's favour. Count each word that scores as high.": (cosines > own).sum(1) + 1,
-        "This is the dot product. The cosine divides by each word's length.": ranks(dot, heads),
-        "Only the batch's own head words are ranked. Rank the whole vocabulary.": np.array(in_batch),
-        "argsort gives the word at each rank, not the rank of each word.": order[np.arange(len(heads)), heads] + 1,
-        "The ranks are sorted. Keep the order of the examples.": np.sort(right),
-    }
+def ask(student: Student, case: Case, **options: int) -> Floats:
+    """Its ranks. Unless `options` say otherwise, the examples are one whole batch."""
+    return np.array(probes.ranks(student, case, **(options or {"batch_size": len(case.heads)})))
 
 
-def compare_ranks(student: Student, case: Case, hint: str, **options: int) -> None:
-    with hinting(hint):
-        got = np.array(case.ask(student, "ranks", [float], **options))
-    what, expected, batch_size = f"{case.call(options)}.ranks", case.ranks, options.get("batch_size", BATCH_SIZE)
-    if len(got) != len(expected):
-        dropped = len(got) == len(expected) - (len(expected) % batch_size or batch_size)
-        hint = "The last batch is dropped. It counts too, however short." if dropped else hint
-        expect(False, f"{what} has {len(got)} ranks, expected {len(expected)}", hint)
-    if (wrong := np.flatnonzero(got != expected)).size:
-        hint, first = likely(got, dict(known_mistakes(case, batch_size)), 0) or hint, wrong[0]
-        scores = f", whose cosines are {case.cosines[first].round(2).tolist()}" if len(case.vectors) < 10 else ""
-        message = f"{what}[{first}] is {got[first]:g}, expected {expected[first]} for {case.pairs[first][0]!r}{scores}"
-        expect(False, message, hint)
+@once
+def way(student: Student) -> Way:
+    """The mistakes that explain its ranks, if any do."""
+
+    def fit(case: Case) -> Way | None:
+        def answer(score: str, order: str, start: str, count: str, listing: str) -> Ints:
+            return Way(score, order, start, count, listing).ranks(case)
+
+        keys = diagnose(ask(student, case), answer, SCORES, ORDERS, STARTS, COUNTS, LISTS)
+        return Way._make((*keys, True)) if keys else None
+
+    return fit(random_case(student, 40, 12, False)) or fit(random_case(student, 40, 12)) or Way(known=False)
 
 
-@evaluation.check(points=5)
+def compare(
+    student: Student, case: Case, advice: str, mistakes: Mapping[str, Ints] | None = None, charge: str = "counting"
+) -> None:
+    """Its ranks must be what its own way gives, but with the steps that `charge` names done correctly."""
+    found, got = way(student), ask(student, case)
+    expected = found._replace(**dict.fromkeys(charge.split(), "")).ranks(case)  # type: ignore[arg-type]
+    charged = together(getattr(found, step) for step in charge.split())
+    cause = likely(got, {charged: found.ranks(case), **(mistakes or {})}, 0) or ""
+    message = f"{student.asked} has {len(got)} ranks, expected {len(expected)}"
+    expect(len(got) == len(expected), message, advice, cause=cause)
+    for i in np.flatnonzero(got != expected):
+        cosines = SCORES[""](case.queries[i], case.vectors).astype(float).round(2).tolist()
+        scores = f", where the words' cosines are {cosines}" if len(cosines) < 10 else ""
+        message = f"{student.asked}[{i}] is {got[i]:g}, expected {expected[i]} for {case.pairs[i][0]!r}{scores}"
+        raise Failure(message, advice, cause=cause)
+
+
+@evaluation.check(points=5.5)
 def ranks_from_one(student: Student) -> None:
     """The word with the highest cosine has rank 1, and the one with the lowest has rank V"""
-    hint = "Count the words whose cosine is at least the head word's, among the whole vocabulary."
-    case = random_case(student, 7, 6, same_length=True)
-    case.queries[0], case.queries[1] = case.vectors[case.heads[0]], -case.vectors[case.heads[1]]
-    case.heads[2] = 0
-    compare_ranks(student, case, hint, batch_size=6)
-    compare_ranks(student, random_case(student, 40, 8, same_length=True), hint, batch_size=8)
+    advice, case = "Count the words whose cosine is at least the head word's.", random_case(student, 7, 6)
+    case.heads[:3] = 6, 3, 0
+    case.queries[:3] = case.vectors[case.heads[:3]] * [[1], [-1], [1]]
+    found, larger = way(student), random_case(student, 50, 60)
+    row_0 = found.ranks(case._replace(heads=np.where(case.heads, case.heads, -1)))
+    mistakes: Step = {Slip("The word in row 0 is taken for a missing word: 0 is false in Python.", 0.6): row_0}
+    try:
+        compare(student, case, advice, mistakes, charge="order start counting")
+        compare(student, larger, advice, charge="order start counting")
+    except Failure as failure:
+        if not failure.cause and len(got := ask(student, larger)) == 60:
+            ranks_somehow = abs(np.corrcoef(got, Way().ranks(larger))[0, 1]) > 0.6
+            failure.keeps = 0.5 if found.known else 0.1 * bool(ranks_somehow)
+        raise
 
 
-@evaluation.check(points=4, needs=[ranks_from_one])
+RANKING = [ranks_from_one]
+
+
+@evaluation.check(points=4, backed_by=RANKING)
 def cosine_scores(student: Student) -> None:
     """Words are ranked by cosine, whatever the lengths of the vectors"""
     for size in (8, 60):
-        compare_ranks(student, random_case(student, size, 12), "Neither vector has unit length.", batch_size=12)
+        case = random_case(student, size, min(size, 12), same_length=False)
+        compare(student, case, "Neither the model's vector nor a word's has unit length.", charge="score")
 
 
-@evaluation.check(points=3, needs=[ranks_from_one])
-def whole_vocabulary(student: Student) -> None:
-    """All of a large vocabulary is ranked, and of a tiny one"""
-    hint = "Rank every word, with no cut-off, and in full precision."
-    for size in (70_000, 2, 1):
-        case = random_case(student, size, 4, same_length=True)
-        case.heads[0], case.queries[0] = size - 1, AXES[0]
-        case.vectors[-1] = -AXES[0]
-        if size <= 2:  # the other queries were chosen for the vector that has gone
-            case.queries[1:] = np.outer([2, 3, 4], AXES[0])
-        compare_ranks(student, case, hint, batch_size=4)
-
-
-@evaluation.check(points=4, needs=[ranks_from_one])
+@evaluation.check(points=3.5, backed_by=RANKING)
 def every_example(student: Student) -> None:
-    """Every example gets a rank, in order, whatever the batch size"""
-    hint = "Each example has its own rank, even if it shares its head word or its description with another."
-    for count, options in ((7, {"batch_size": 3}), (6, {"batch_size": 3}), (3, {"batch_size": 1}), (1, {}), (200, {})):
-        compare_ranks(student, random_case(student, 30, count, same_length=True), hint, **options)
-    case = random_case(student, 12, 1100, same_length=True)
-    case.queries[5], case.heads[5] = case.queries[0], case.heads[0]
-    compare_ranks(student, case, hint)
+    """Every example gets its rank, in order, whatever the batch size"""
+    found = way(student)
+    expect(not found.listing, f"{student.asked} is in rising order", cause=SORTED)
+    for count, size in ((6, 3), (8, 3), (202, 0), (1100, 512)):
+        case = random_case(student, 30, count)
+        if count == 202:
+            case.queries[5], case.heads[[5, 6]] = case.queries[0], case.heads[0]
+        whole = found.ranks(case) if found.known and not found.counting else ask(student, case)
+        options, size = {"batch_size": size} if size else {}, size or 128
+        got, last = np.array(probes.ranks(student, case, **options)), (count - 1) // size * size
+        mistakes = {
+            "The last batch is dropped. It counts too, however short.": whole[:last],
+            "Only the last batch's ranks are kept.": whole[last:],
+            "Only the first batch is ranked.": whole[:size],
+            "The last example of each batch is left out.": np.delete(whole, np.s_[size - 1 :: size]),
+            "Every batch is ranked by the head words of the first.": found.ranks(
+                case._replace(heads=np.resize(case.heads[:size], count))
+            ),
+            Slip("Examples that are equal are merged. Each has its own rank.", 0.4): np.delete(whole, 5),
+            "Examples with the same head word are merged. Each has its own rank.": np.array(
+                [*dict(zip(case.heads, whole, strict=True)).values()]
+            ),
+        }
+        if found.score != BY_BATCH:  # those scores depend on the batch
+            advice = "Each example has its own rank, even if it shares its head word or its description with another."
+            expect_close(got, whole, student.asked, 0, advice, mistakes, cause=found.counting)
 
 
-@evaluation.check(points=4, needs=[ranks_from_one])
+@evaluation.check(points=3.5, backed_by=RANKING)
 def median(student: Student) -> None:
     """median_rank is the median of the ranks"""
     angles = np.linspace(0, 3, 40)  # word i has rank i + 1
     vectors = np.stack([np.cos(angles), np.sin(angles)], 1).astype(np.float32)
-    for wanted, batch_size in (
-        ([40, 1, 2], 3),
-        ([7], 1),
-        ([9, 1, 30, 2], 4),
-        ([3, 8], 2),
-        ([1, 2, 30, 1, 4, 40, 9, 12, 20], 3),
-    ):
-        queries = np.array([[1 + i, 0] for i in range(len(wanted))], dtype=np.float32)
-        case, in_order = Case(vectors, queries, np.array(wanted) - 1), sorted(wanted)
+    for wanted, size in (([40, 1, 2], 3), ([1, 2, 30, 4, 1, 40, 9, 12, 20], 3), ([9, 1, 30, 2], 4), ([3, 8], 2)):
+        case = Case(vectors, np.array([[1 + i, 0] for i in range(len(wanted))], np.float32), np.array(wanted) - 1)
+        own = ask(student, case, batch_size=size)
+        got = probes.median_rank(student, case, batch_size=size)
+        expect(own.size, f"{student.asked} has no ranks to go with it")
+        in_order, batches = np.sort(own), [np.median(own[i : i + size]) for i in range(0, len(own), size)]
         mistakes = {
-            "This is the mean. A few very bad ranks swamp it, so report the median.": sum(wanted) / len(wanted),
-            "Take the mean of the middle two. torch.median gives the lower one.": in_order[(len(wanted) - 1) // 2],
-            "Of an even number, the median is the mean of the middle two.": in_order[len(wanted) // 2],
-            "The median need not be a whole number.": int(np.median(wanted)),
+            "This is the mean. A few very bad ranks swamp it, so report the median.": own.mean(),
+            Slip("Take the mean of the middle two. torch.median gives the lower one.", 0.45): in_order[
+                (len(own) - 1) // 2
+            ],
+            Slip("This is the higher of the middle two. Take their mean.", 0.45): in_order[len(own) // 2],
+            Slip("The median is rounded. It need not be a whole number.", 0.6): np.floor(np.median(own)),
+            "This is the middle of the ranks as they come. Sort them first.": own[len(own) // 2],
+            "This is the median of the last batch. Take one of all the ranks.": batches[-1],
+            "This is the mean of the batches' medians. Take one of all the ranks.": np.mean(batches),
+            "This is the median of the batches' medians. Take one of all the ranks.": np.median(batches),
         }
-        value = case.ask(student, "median_rank", float, batch_size=batch_size)
-        what = f"{case.call({'batch_size': batch_size})}.median_rank, where the ranks are {wanted},"
-        expect_close(value, np.median(wanted), what, hint="Take one median, of all the ranks.", mistakes=mistakes)
+        what = f"{student.asked}, where the ranks are {own.astype(int).tolist()},"
+        expect_close(got, np.median(own), what, mistakes=mistakes, keeps=0.4 * (size != 3))
 
 
-@evaluation.check(points=4, needs=[ranks_from_one])
+def expect_ties_lost(student: Student) -> None:
+    found, case = way(student), Case(AXES[[1, 0, 0, 2, 0, 1]], AXES[[0, 0, 0, 1, 2, 3]], np.array([1, 2, 4, 3, 3, 5]))
+    scores = ORDERS[found.order] * SCORES[found.score](case.queries, case.vectors)
+    won, got = 7 - ranks(-scores, case.heads) + STARTS[found.start], ask(student, case)
+    if found.start == FROM_ZERO and close(got, won):
+        return  # > in place of >= is one mistake, and has been charged
+    mistakes = {"Ties are counted in the model's favour. Count each word that scores as high.": won}
+    if len(set(got[:3])) == 3:
+        mistakes["Tied words get different ranks, as from a sort. Each tie counts against the model."] = got.astype(int)
+    compare(student, case, "A tie counts against the model, wherever the tied words stand.", mistakes)
+
+
+@evaluation.check(points=2.5, backed_by=RANKING)
 def ties(student: Student) -> None:
     """Ties count against the model"""
-    # On the axes, every way to compute a cosine gives exactly 0 or exactly 1.
-    hint = "A tie counts against the model, wherever the tied words stand in the vocabulary."
-    vectors = AXES[[0, 1, 0, 2, 0, 1]]
-    compare_ranks(student, Case(vectors, AXES[[0, 0, 0, 1, 2, 3]], np.array([0, 2, 4, 3, 3, 1])), hint, batch_size=6)
-    hint = "A vector of zeros has a cosine of 0 with everything: keep the length that you divide by above 0."
-    zeros = np.zeros((2, 4), dtype=np.float32)
-    compare_ranks(student, Case(vectors, zeros, np.array([0, 5])), hint, batch_size=2)
-    vectors = np.stack([AXES[0], zeros[0], -AXES[0], AXES[1]])
-    compare_ranks(student, Case(vectors, AXES[[0, 0, 0]], np.array([1, 0, 2])), hint, batch_size=3)
+    expect_ties_lost(student)
 
 
-@evaluation.check(points=2, needs=[ranks_from_one])
+@evaluation.check(points=1, backed_by=RANKING)
+def zero_vectors(student: Student) -> None:
+    """A vector of zeros has a cosine of 0 with everything"""
+    case = Case(np.stack([AXES[0] + AXES[1], 0 * AXES[0], -AXES[0], AXES[0]]), AXES[[0, 0, 0]], np.array([1, 3, 2]))
+    cause = "A vector of zeros is divided by its length, which gives NaN. Keep that length above 0."
+    start, advice = STARTS[way(student).start], "A vector of zeros scores 0, and is ranked like any other."
+    got = ask(student, case).astype(int)
+    with_nan = ([0, 1, 3], [1, 1, 3], [4, 2, 4], [4, 1, 3], [1, 2, 4])  # by each way to count or to sort
+    compare(student, case, advice, {cause: got} if (got - start).tolist() in with_nan else {})
+    try:
+        expect_ties_lost(student)
+    except Failure:
+        return  # all words tie for a description of zeros, and that has been charged
+    if not start:
+        compare(student, Case(AXES[:3], 0 * AXES[:2], np.array([1, 2])), advice, {cause: np.array([0, 0])})
+
+
+@evaluation.check(points=2, backed_by=RANKING)
 def missing_head_word(student: Student) -> None:
     """A head word outside the vocabulary takes the last rank"""
-    hint = "A head word that is not in model.head_words is not left out: it takes the last rank, V."
-    case = random_case(student, 9, 4, same_length=True)
+    found, case = way(student), random_case(student, 9, 4)
     case.heads[[1, 2]], case.queries[1], case.queries[2] = -1, case.vectors[0], case.vectors[-1]
-    compare_ranks(student, case, hint, batch_size=4)
-    value = case.ask(student, "median_rank", float, batch_size=4)
-    expect_close(value, np.median(case.ranks), f"median_rank, where the ranks are {case.ranks.tolist()},", hint=hint)
+    cause = "A head word that is not in model.head_words is looked up there. It takes the last rank, V."
+    with explaining(causes={r"(Key|Value)Error.*absent": cause}):
+        got = ask(student, case)
+    cause = "Examples whose head word is missing are left out. They take the last rank, V." * (len(got) == 2)
+    expect(len(got) == 4, f"{student.asked} has {len(got)} ranks, expected 4", cause=cause)
+    given = got[2:] if found.listing else got[1:3]
+    as_rows = (found.ranks(case._replace(heads=np.where(case.heads < 0, row, case.heads)))[1:3] for row in (0, 8))
+    mistakes: Step = {
+        Slip("A missing head word takes rank V + 1. The last rank is V.", 0.4): [10, 10],
+        Slip("A missing head word takes rank V - 1. The last rank is V.", 0.4): [8, 8],
+        "A missing head word takes the number of examples as its rank. The last rank is V.": [4, 4],
+        "A missing head word takes rank 0. It must take the last rank, V.": [0, 0],
+        "A missing head word is ranked as if it were the word in row 0.": next(as_rows),
+        "A missing head word is ranked as if it were the last word, in row -1.": next(as_rows),
+    }
+    if not close(given, [9 + STARTS[found.start]] * 2):
+        expect_close(given, [9, 9], f"for two missing head words, {student.asked}", mistakes=mistakes)
 
 
-@evaluation.check(points=2, needs=[every_example])
+@evaluation.check(points=2.5, backed_by=RANKING)
 def best_and_worst(student: Student) -> None:
     """best and worst list the examples with the lowest and the highest ranks"""
-    for count, options in (
-        (12, {}),
-        (9, {"listed": 1, "batch_size": 4}),
-        (3, {}),
-        (4, {"listed": 0}),
-        (30, {"listed": 20}),
-    ):
-        case = random_case(student, 15, count, same_length=True)
-        rank_of = dict(zip(case.pairs, case.ranks.tolist(), strict=True))
-        for field, order in (("best", "lowest"), ("worst", "highest")):
-            hint = f"{field} holds `listed` pairs (example, rank), each example once, with the {order} rank first."
-            with hinting(hint):
-                listed = case.ask(student, field, [((str, str), float)], **options)
-            expected = sorted(rank_of.values(), reverse=field == "worst")[: options.get("listed", LISTED)]
-            what, got = f"{case.call(options)}.{field}", [int(rank) for _, rank in listed]
-            expect(got == expected, f"{what} has the ranks {got[:30]}, expected {expected}", hint)
-            belong = len(dict(listed)) == len(listed) and all(rank_of.get(pair) == rank for pair, rank in listed)
-            expect(belong, f"{what} repeats an example, or gives it another's rank", hint)
+    found = way(student)
+    for count, options in ((12, {}), (12, {"listed": 2}), (12, {"listed": 1}), (4, {}), (32, {"listed": 20})):
+        case, listed = random_case(student, 15, count), options.get("listed", 5)
+        own = ask(student, case, batch_size=4)
+        rank_of = dict(zip(case.pairs, found._replace(listing="").ranks(case) if found.listing else own, strict=False))
+        for field, sign, end in (("best", 1, "lowest"), ("worst", -1, "highest")):
+            form = Slip("The entries of best and worst are not pairs (example, rank).", 0.3)
+            with explaining(causes={r"expected (a list|2 values|a string|a number)$": form}):
+                got = probes.extremes(student, field, case, batch_size=4, **options)
+            in_order, its = np.sort(own)[::sign], [rank for _, rank in got]
+            mistakes = {
+                Slip(f"{field} is in the wrong order: it has the {end} rank first.", 0.4): in_order[:listed][::-1],
+                f"{field} is taken from the wrong end. It has the {end} rank first.": in_order[::-1][:listed],
+                Slip("The argument `listed` is ignored.", 0.4): in_order[:5],
+                Slip("There is one example fewer than `listed`.", 0.4): in_order[: listed - 1],
+                "The examples are not sorted by rank.": own[:listed] if sign > 0 else own[-listed:],
+            }
+            message = f"{student.asked} has the ranks {[int(x) for x in its[:30]]}, of {np.sort(own).astype(int)}"
+            advice = f"{field} holds `listed` pairs (example, rank), or all there are, with the {end} rank first."
+            expect(close(its, in_order[:listed]), message, advice, cause=likely(its, mistakes), keeps=0.5 * (count < 5))
+            belong = len(dict(got)) == len(got) and all(rank_of.get(pair) == rank for pair, rank in got)
+            cause = "An example is listed twice, or with the rank of another."
+            expect(belong, f"{student.asked} does not agree with the ranks", cause=cause)
 
 
-@evaluation.check(points=2, needs=[ranks_from_one])
+@once
+def footprint(student: Student) -> probes.Footprint:
+    return probes.footprint(student, random_case(student, 600, 300, same_length=False), batch_size=5)
+
+
+@evaluation.check(points=1.5, backed_by=RANKING)
 def flat_memory(student: Student) -> None:
-    """It works a batch at a time, and leaves the model unchanged"""
-    size, options = 600, {"batch_size": 5}
-    case = random_case(student, size, size)
-    what, returns = case.call(options), {"batch": int, "bytes": int, "unchanged": bool}
-    used = student.call("evaluation_footprint", what, returns, options=options, **case.arguments())
-    hint = "Encode and score one batch at a time, and keep only its ranks."
-    expect(used["batch"] <= options["batch_size"], f"{what} encoded {used['batch']} descriptions at once", hint)
-    message = f"{what} held {used['bytes']:,} bytes at once, enough for a score of every word for every example"
-    expect(used["bytes"] < 4 * size * size, message, hint)
-    expect(
-        used["unchanged"], f"{what} changed head_vectors or head_words", "Normalise a copy, not the model's own table."
-    )
+    """It works a batch at a time, with no loop over the words"""
+    used, cause = footprint(student), "More than batch_size descriptions are encoded at once. Take one batch at a time."
+    expect(used.batch <= 5, f"{student.asked} encoded {used.batch} descriptions at once", cause=cause)
+    cause = "The scores of all the examples are held at once. Keep only the ranks of each batch."
+    expect(used.size < 4 * 600 * 300, f"{student.asked} held {used.size:,} bytes at once", cause=cause)
+    cause = "A Python loop goes over the words, which is too slow for a real vocabulary. Compare whole tensors."
+    expect(used.calls < 600 * 300, f"{student.asked} called torch {used.calls:,} times", cause=cause)
+
+
+@evaluation.check(points=0)
+def no_broadcast(student: Student) -> None:
+    """It does not copy every word's vector for every example"""
+    advice = "At the real sizes, a broadcast to (batch, words, width) takes 12 GB. A matrix product needs none."
+    expect(footprint(student).broadcast < 4 * 5 * 600 * 4, f"{student.asked} broadcasts in cosine_similarity", advice)
+
+
+@evaluation.check(points=1, backed_by=RANKING)
+def model_is_unchanged(student: Student) -> None:
+    """It leaves the model unchanged"""
+    cause = "The model's own table is changed. Normalise a copy."
+    expect(footprint(student).unchanged, f"{student.asked} changed head_vectors or head_words", cause=cause)
+
+
+@evaluation.check(points=1, backed_by=RANKING)
+def smallest_inputs(student: Student) -> None:
+    """It gives an Evaluation, also for one example or one word, and on a GPU"""
+    kind = probes.result_type(student, random_case(student, 9, 4), False, batch_size=4)
+    expect(kind == "Evaluation", f"{student.asked} gave a {kind}", cause="The result is not an Evaluation.")
+    for size, count in ((9, 1), (2, 2), (1, 2)):
+        if not way(student).counting:
+            compare(student, random_case(student, size, count), "An axis of size 1 is still an axis.")
+    probes.result_type(student, random_case(student, 9, 4), True, batch_size=4)
+
+
+@evaluation.check(points=2, backed_by=RANKING)
+def whole_vocabulary(student: Student) -> None:
+    """All of a large vocabulary is ranked"""
+    case = random_case(student, 70_000, 3)
+    case.heads[0], case.queries[0], case.vectors[-1] = 69_999, AXES[0], -AXES[0]
+    got, expected = ask(student, case).astype(int), way(student).ranks(case)
+    top = got.max(initial=0)
+    capped = close(got, np.where(expected > top, top, expected)) or (got == 70_000).all()
+    mistakes = {"Ranks beyond a cut-off are not counted. Rank every word.": got} if capped else {}
+    compare(student, case, "Rank every word, with no cut-off, and in full precision.", mistakes)

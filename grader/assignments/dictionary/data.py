@@ -3,23 +3,20 @@
 from pathlib import Path
 
 from seqlab.data import DataError
+from seqlab.data.dictionary import EVALUATION, TABLE, Pair, first_of, read_pairs
 
 from ... import assignments
 from ...datasets.folders import BUILT_IN, locate
-from .pairs import EVALUATION, Pair, read_pairs
-from .table import TABLE
 
 MAX_EXAMPLES = 20_000
 
 
 def evaluation_file(folder: Path) -> Path | None:
-    return next((folder / name for name in EVALUATION if (folder / name).is_file()), None)
+    return first_of(folder, *EVALUATION)
 
 
 def table_file(folder: Path) -> Path:
-    if (folder / TABLE).is_file():
-        return folder / TABLE
-    return locate(assignments.load("dictionary"), BUILT_IN).require() / TABLE
+    return first_of(folder, TABLE) or locate(assignments.load("dictionary"), BUILT_IN).require() / TABLE
 
 
 def read_evaluation(folder: Path) -> list[Pair]:

@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from seqlab.data import DataError
+from seqlab.data.dictionary import HUB_MODEL, Pair, Table, read_sentence_model
 
 from ...datasets import Track
-from .pairs import Pair
-from .table import Table
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 PREPARE = "python -m grader.assignments.dictionary.prepare"
 MIN_COUNT = 3  # a word that heads no pair needs this many uses to get a vector
 MAX_WIDTH = 4096
@@ -43,10 +41,10 @@ def make_table(pairs: Sequence[Pair], counts: Counter[str], source: Path | None,
 def word_vectors(source: Path | None, wanted: Collection[str], track: Track) -> Vectors:
     """Vectors for the wanted words that `source` knows, and for its everyday words, which queries will use."""
     if source is None:
-        return _encode(_download(), wanted, track)
+        return _encode(HUB_MODEL, wanted, track)
     if not source.exists():
         raise DataError(f"there is no vector file or model folder {source}")
-    return _encode(source, wanted, track) if source.is_dir() else read_vector_file(source, wanted)
+    return _encode(str(source), wanted, track) if source.is_dir() else read_vector_file(source, wanted)
 
 
 def read_vector_file(path: Path, wanted: Collection[str]) -> Vectors:
@@ -103,34 +101,12 @@ def _numbers(fields: list[str], where: str) -> NDArray[np.float32]:
     return numbers.astype(np.float32)
 
 
-def _download() -> Path:
-    """The model's folder in the hub client's cache."""
-    from huggingface_hub import snapshot_download
-
-    files = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
-    try:
-        return Path(snapshot_download(MODEL, allow_patterns=files))
-    except Exception as error:  # the client passes on the errors of its HTTP library
-        raise DataError(
-            f"cannot download {MODEL} from huggingface.co ({type(error).__name__}): try again when online, or name a"
-            f" copy of the model, or a GloVe or word2vec text file: {PREPARE} data/dictionary --embeddings_path PATH"
-        ) from None
-
-
-def _encode(folder: Path, wanted: Collection[str], track: Track) -> Vectors:
+def _encode(name: str, wanted: Collection[str], track: Track) -> Vectors:
     """Each word is encoded alone, and the states of its pieces are averaged."""
+    offline = f"name a copy of the model, or a GloVe or word2vec text file: {PREPARE} data/dictionary"
+    tokenizer, model = read_sentence_model(name, f"{offline} --embeddings_path PATH")
     import torch
-    import transformers
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-        model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32).eval()
-    except Exception:  # each missing or damaged file has an error of its own
-        raise DataError(
-            f"{folder} is not a whole Hugging Face model: it needs its config, tokenizer and weights"
-        ) from None
     everyday = [piece for piece in tokenizer.get_vocab() if re.fullmatch(EVERYDAY_PIECE, piece)]
     words = sorted({*wanted, *everyday})
     by_length = defaultdict(list)  # so that no batch needs padding

@@ -10,13 +10,12 @@ from rich.console import Console
 from rich.progress import track
 
 from seqlab.data import DataError
+from seqlab.data.dictionary import HUB_MODEL, TABLE, read_pairs
 
 from ...console import command
 from ...datasets import Item, Track
 from .builtin import build
-from .embeddings import MODEL, PREPARE, make_table
-from .pairs import read_pairs
-from .table import TABLE
+from .embeddings import PREPARE, make_table
 
 
 def prepare(folder: Path, source: Path | None, pair_files: list[Path], track: Track) -> None:
@@ -45,7 +44,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(PREPARE, description=__doc__)
     parser.add_argument("folder", type=Path, help="where to write")
     parser.add_argument(
-        "--embeddings_path", type=Path, help=f"a GloVe or word2vec text file, or a model folder, in place of {MODEL}"
+        "--embeddings_path",
+        type=Path,
+        help=f"a GloVe or word2vec text file, or a model folder, in place of {HUB_MODEL}",
     )
     parser.add_argument(
         "--pairs", type=Path, nargs="+", default=[], metavar="FILE", help="your own .tok files, in place of WordNet"

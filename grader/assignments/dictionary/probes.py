@@ -1,214 +1,282 @@
 """What the dictionary checks ask the child to run."""
 
-import functools
+from __future__ import annotations
+
+import inspect
 import tracemalloc
-from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
-from ...sandbox.submitted import Unusable, lookup, trained_model
+from ...probing import IN_CHILD, Floats, Ints, plain, probe
+from ...probing.shared import Layers, Step
 
-Array = NDArray[Any]
+if IN_CHILD:
+    from unittest.mock import patch
 
+    import torch
+    from torch import Tensor, nn
 
-def _shaken(module: Any) -> Any:
-    """With parameters large enough that no fault hides in the rounding, whatever they started as."""
-    with torch.no_grad():
-        for parameter in module.parameters():
-            if parameter.requires_grad:
-                parameter.normal_(std=0.5)
-    return module.eval()
+    from ...probing.devices import PretendGPU, on_gpu
+    from ...probing.models import layers, shaken
+    from ...probing.steps import record_steps
+    from ...sandbox.submitted import lookup, trained_model
+    from . import stand_ins
 
 
-def _layers(module: nn.Module) -> dict[str, Any]:
-    """The weights of its linear maps and LSTM layers, whatever they are called, and the other layers' types."""
-    found: dict[str, Any] = {"linear": [], "lstm": [], "other": []}
-    layer: Any
-    for layer in module.modules():
+class Weights(NamedTuple):
+    """An encoder's layers, whatever they are called."""
+
+    linear: list[tuple[Floats, Floats]]
+    lstm: list[tuple[Floats, Floats, Floats]]
+    other: list[str]  # the types of other recurrent layers
+
+
+def _encoder(name: str, sizes: tuple[int, ...]) -> Any:
+    """The same one each time, and with the same random numbers after it."""
+
+    def run(encoder: Any) -> None:
+        encoder(torch.ones(2, 3, sizes[0]), torch.tensor([3, 3]))
+
+    kind = lookup(f"dictionary.encoders.{name}")
+    torch.default_generator.manual_seed(0)
+    return shaken(kind(*sizes), run, spread=1.5)
+
+
+@probe("{name!s}{sizes}", at="__init__", grad=False)
+def encoder_weights(name: str, sizes: tuple[int, ...]) -> Weights:
+    found = Weights([], [], [])
+    for layer in _encoder(name, sizes).modules():
+        both_ways = "bidirectional " if getattr(layer, "bidirectional", False) else ""
         if isinstance(layer, nn.Linear):
-            found["linear"].append(
-                [layer.weight, torch.zeros(layer.out_features) if layer.bias is None else layer.bias]
-            )
-        elif isinstance(layer, nn.LSTM | nn.LSTMCell) and not (
-            getattr(layer, "bidirectional", 0) or getattr(layer, "proj_size", 0)
-        ):
+            found.linear.append(plain((layer.weight, 0 * layer.weight[:, 0] if layer.bias is None else layer.bias)))
+        elif isinstance(layer, nn.LSTM | nn.LSTMCell) and not (both_ways or getattr(layer, "proj_size", 0)):
             for from_input, from_state, *biases in getattr(layer, "all_weights", None) or [layer.parameters()]:
-                found["lstm"].append([from_input, from_state, sum(biases, torch.zeros(len(from_input)))])
+                found.lstm.append(plain((from_input, from_state, sum(biases, torch.zeros(len(from_input))))))
         elif isinstance(layer, nn.RNNBase | nn.RNNCellBase):
-            found["other"].append(
-                ("bidirectional " if getattr(layer, "bidirectional", 0) else "") + type(layer).__name__
-            )
+            found.other.append(both_ways + type(layer).__name__)
     return found
 
 
-@functools.cache
-def _encoder(name: str, *sizes: int) -> Any:
-    return _shaken(lookup(f"dictionary.{name}")(*sizes))
+@probe("{name!s}{sizes}({words}, lengths={lengths})", at="forward", grad=False)
+def encode(name: str, sizes: tuple[int, ...], words: Floats, lengths: Ints, calls: int = 1) -> Floats:
+    encoder = _encoder(name, sizes)
+    return [encoder(torch.tensor(words), torch.tensor(lengths)) for _ in range(calls)][-1]
 
 
-def encoder_layers(name: str, sizes: list[int]) -> dict[str, Any]:
-    return _layers(_encoder(name, *sizes))
+@probe("on a GPU, {name!s}{sizes}({words}, lengths={lengths})", at="forward")
+def encode_on_gpu(name: str, sizes: tuple[int, ...], words: Floats, lengths: Ints) -> None:
+    encoder = _encoder(name, sizes)
+    with PretendGPU():
+        on_gpu(encoder)(on_gpu(torch.tensor(words)), on_gpu(torch.tensor(lengths)))
 
 
-def encoder_output(name: str, sizes: list[int], words: Array, lengths: Array) -> Any:
-    return _encoder(name, *sizes)(torch.from_numpy(words), torch.from_numpy(lengths))
+@probe("backward through {name!s}{sizes}", at="forward")
+def encoder_gradients(name: str, sizes: tuple[int, ...], words: Floats, lengths: Ints) -> tuple[Layers, bool]:
+    """Also whether the words get any."""
+    inputs = torch.tensor(words, requires_grad=True)
+    found = layers(_encoder(name, sizes).train(), lambda encoder: encoder(inputs.clone(), torch.tensor(lengths)))
+    return found, inputs.grad is not None and bool(inputs.grad.any())
 
 
-def encoder_gradients(name: str, sizes: list[int], words: Array, lengths: Array) -> tuple[Tensor, list[str]]:
-    """In training mode: how much gradient each word gets, and the parameters that get none."""
-    encoder = _shaken(lookup(f"dictionary.{name}")(*sizes)).train()
-    inputs = torch.from_numpy(words).requires_grad_()
-    for _ in range(2):  # a state that is kept between calls fails the second time
-        output = encoder(inputs.clone(), torch.from_numpy(lengths).clone())
-        if output.requires_grad:
-            (output * torch.randn_like(output)).sum().backward()
-    idle = [name for name, p in encoder.named_parameters() if p.grad is None or not p.grad.any()]
-    return torch.zeros(words.shape[:2]) if inputs.grad is None else inputs.grad.abs().sum(2), idle
+class Build(NamedTuple):
+    """The arguments of a DefinitionModel."""
+
+    vectors: Floats
+    heads: int
+    encoder_type: str
+    input_words: list[str] | None
+    embedding_size: int
+    hidden_size: int
+
+    def __repr__(self) -> str:
+        inputs = self.input_words and f"<{len(self.input_words)} words>"
+        table = f"<{len(self.vectors)} vectors, {self.heads} heads>"
+        return f"DefinitionModel({table}, {self.encoder_type!r}, {inputs}, {self.embedding_size}, {self.hidden_size})"
 
 
-def _definition_model(vectors: Array, heads: int, options: dict[str, Any]) -> tuple[Any, Any]:
-    words = [f"word{row}" for row in range(len(vectors))]
-    table = lookup("dictionary.WordVectors")(words, torch.tensor(vectors), torch.ones(len(words)), heads)
-    return lookup("dictionary.DefinitionModel")(table, **options), table
+class Held(NamedTuple):
+    """A tensor of a model."""
+
+    name: str
+    value: Floats
+    trained: bool
+    saved: bool
+    moves: bool  # with Module.to
 
 
-def model_output(vectors: Array, heads: int, options: dict[str, Any], tokens: Array, lengths: Array) -> dict[str, Any]:
-    """Its output, with all that explains it: the layers, and each table that has a row for every input word."""
-    model = _definition_model(vectors, heads, options)[0].eval()
-    rows = len(options["input_words"] or [])
-    learned = [p for p in model.parameters() if p.ndim == 2 and len(p) == rows]
-    output = model(torch.from_numpy(tokens), torch.from_numpy(lengths))
-    return {"output": output, "layers": _layers(model), "learned": learned, "head_vectors": model.head_vectors}
+def _model(build: Build) -> Any:
+    words = [f"word{row}" for row in range(len(build.vectors))]
+    vectors, counts = torch.tensor(build.vectors), torch.ones(len(words))
+    table = lookup("dictionary.vectors.WordVectors")(words, vectors, counts, build.heads)
+    return lookup("dictionary.model.DefinitionModel")(table, *build[2:]).eval()
 
 
-def model_after_training(
-    vectors: Array, heads: int, options: dict[str, Any], tokens: Array, lengths: Array
-) -> dict[str, Any]:
-    """Train it as any optimizer would, and say what changed."""
-    model, table = _definition_model(vectors, heads, options)
-    before = [(parameter, parameter.detach().clone()) for parameter in model.parameters()]
-    for _ in range(2):
-        output = model(torch.tensor(tokens), torch.tensor(lengths))
-        (output - model.head_vectors[: len(output)]).square().sum().backward()
-        with torch.no_grad():
-            for parameter in model.parameters():
-                if parameter.grad is not None:
-                    parameter -= 0.01 * parameter.grad
-                    parameter.grad = None
-    moved = [(now != then).reshape(len(now), -1).any(1) for now, then in before if now.ndim]
-    return {"head_vectors": model.head_vectors, "table": table.vectors, "rows_moved": moved}
+def _matrices(model: nn.Module) -> list[tuple[str, Tensor]]:
+    loose = [item for module in model.modules() for item in vars(module).items() if isinstance(item[1], Tensor)]
+    tensors = (*model.named_parameters(), *model.named_buffers(), *loose)
+    return [(name, x) for name, x in tensors if not nn.parameter.is_lazy(x) and x.ndim == 2]
 
 
-def model_storage(vectors: Array, heads: int, options: dict[str, Any], tokens: Array, lengths: Array) -> dict[str, Any]:
-    """What it saves, what a copy that loads this answers, and whether its vectors follow Module.to."""
-    model, copy = (_definition_model(vectors, heads, options)[0].eval() for _ in range(2))
-    copy.load_state_dict(model.state_dict())
-    outputs = [each(torch.tensor(tokens), torch.tensor(lengths)) for each in (model, copy)]
-    saved = {name: list(value.shape) for name, value in model.state_dict().items()}
-    model.to("meta")  # the only other device that every machine has
-    held = [(name, value) for module in model.modules() for name, value in vars(module).items()]
-    stay = [name for name, value in held if isinstance(value, Tensor) and value.ndim == 2 and not value.is_meta]
-    return {"saved": saved, "outputs": outputs, "stay": stay}
+@probe("{build!s}", at="__init__")
+def model_parts(build: Build) -> tuple[tuple[str, list[int]] | None, Floats, list[Held]]:
+    """The type and the sizes of its encoder, its head_vectors, and all its matrices."""
+    with stand_ins.plain_encoders() as seen:
+        model = _model(build)
+    known, saved = [*model.parameters(), *model.buffers()], model.state_dict(keep_vars=True).values()
+    held = [
+        Held(name, plain(x), x.requires_grad, any(x is each for each in saved), any(x is each for each in known))
+        for name, x in _matrices(model)
+    ]
+    return seen.get("made"), model.head_vectors, held
 
 
-def loss(predicted: Array, targets: Array) -> Any:
-    return lookup("dictionary.cosine_loss")(torch.from_numpy(predicted), torch.from_numpy(targets))
+class Passed(NamedTuple):
+    """One call of a model."""
+
+    words: Floats | None  # what its encoder got
+    lengths: Ints | None
+    encoded: Floats | None
+    output: Floats
+    tables: list[tuple[Floats, Floats]]  # each matrix, with its gradient
 
 
-def loss_gradient(predicted: Array, targets: Array) -> Tensor | None:
-    inputs = torch.from_numpy(predicted).requires_grad_()
-    value = lookup("dictionary.cosine_loss")(inputs.clone(), torch.from_numpy(targets))
-    if isinstance(value, Tensor) and value.requires_grad:
-        value.backward()
-    return inputs.grad
+@probe("{build!s}({tokens}, lengths={lengths})", at="forward")
+def model_call(build: Build, tokens: Ints, lengths: Ints, gpu: bool = False) -> Passed:
+    with stand_ins.plain_encoders() as seen:
+        model = _model(build)
+        with PretendGPU() if gpu else nullcontext():
+            output = on_gpu(model)(on_gpu(torch.tensor(tokens)), on_gpu(torch.tensor(lengths)))
+    if getattr(output, "requires_grad", False):
+        output.sum().backward()
+    tables = [(x, 0 * x if x.grad is None else x.grad.to_dense()) for _, x in _matrices(model)]
+    return Passed(seen.get("words"), seen.get("lengths"), seen.get("output"), output, plain(tables))
 
 
-class _LastWord(nn.Module):
-    """A model whose vector for a description is that of its last word."""
-
-    def __init__(self, inputs: Array, head_vectors: Array) -> None:
-        super().__init__()
-        self.inputs = nn.Parameter(torch.tensor(inputs))
-        self.register_buffer("head_vectors", torch.tensor(head_vectors))
-
-    def forward(self, tokens: Tensor, lengths: Tensor) -> Tensor:
-        return self.inputs[tokens[torch.arange(len(tokens)), lengths - 1]]
+@probe("cosine_loss({predicted}, {targets})", finite=False)
+def loss(predicted: Floats, targets: Floats, gpu: bool = False) -> Floats:
+    function = lookup("dictionary.training.cosine_loss")
+    with PretendGPU() if gpu else nullcontext():
+        value = function(on_gpu(torch.tensor(predicted)), on_gpu(torch.tensor(targets)))
+    return plain(torch.tensor(value) if isinstance(value, float | np.floating) else value)
 
 
-def train_steps(inputs: Array, head_vectors: Array, batches: list[list[Array]], rate: float) -> dict[str, Any]:
-    model, step = _LastWord(inputs, head_vectors), lookup("dictionary.train_step")
-    optimizer = torch.optim.SGD(model.parameters(), rate)
-    steps = [(step(model, optimizer, *map(torch.from_numpy, batch)), model.inputs.clone()) for batch in batches]
-    return {"steps": steps, "head_vectors": model.head_vectors}
+@probe("the gradient of cosine_loss({predicted}, {targets})", finite=False)
+def loss_gradient(predicted: Floats, targets: Floats) -> Floats | None:
+    inputs = torch.tensor(predicted, requires_grad=True)
+    value = lookup("dictionary.training.cosine_loss")(inputs.clone(), torch.tensor(targets))
+    if getattr(value, "requires_grad", False):
+        value.sum().backward()
+    return plain(inputs.grad)
 
 
-class _Given(nn.Module):
-    """A model that is told the vector of each description."""
+@probe("train_step(model, optimizer, tokens, lengths, heads)")
+def train_steps(inputs: Floats, head_vectors: Floats, batches: list[list[Ints]], own_loss: bool) -> list[Step]:
+    """Without `own_loss`, a squared error stands in for the student's cosine_loss."""
+    step = lookup("dictionary.training.train_step")
 
-    def __init__(self, words: list[str], head_vectors: Array, answers: dict[str, Array]) -> None:
-        super().__init__()
-        self.head_words, self.head_vectors = list(words), torch.tensor(head_vectors)
-        self._answers, self.largest_batch = answers, 0
+    def prepare(model: Any, optimizer: Any) -> Any:
+        return lambda batch: step(model, optimizer, *map(torch.tensor, batch))
 
-    def encode(self, descriptions: Sequence[str]) -> Tensor:
-        if isinstance(descriptions, str) or not all(isinstance(text, str) for text in descriptions):
-            raise TypeError("model.encode takes a list of descriptions, each of them a string")
-        if not all(text in self._answers for text in descriptions):
-            raise Unusable("evaluate_model gave model.encode a text that is not the description of any example")
-        self.largest_batch = max(self.largest_batch, len(descriptions))
-        return torch.from_numpy(
-            np.array([self._answers[text] for text in descriptions], dtype=np.float32).reshape(
-                -1, self.head_vectors.shape[1]
-            )
-        )
+    other = {} if own_loss else {"cosine_loss": lambda predicted, targets: (predicted - targets).square().mean() / 100}
+    with patch.dict(getattr(inspect.unwrap(step), "__globals__", {}), other):
+        return record_steps(lambda: stand_ins.LastWord(inputs, head_vectors), prepare, batches, 2.0)
 
 
-def _evaluation(
-    words: list[str], head_vectors: Array, pairs: list[list[str]], queries: Array
-) -> tuple[_Given, list[Any]]:
-    model = _Given(words, head_vectors, {text: query for (_, text), query in zip(pairs, queries, strict=True)})
-    return model, [lookup("dictionary.Example")(*pair) for pair in pairs]
+@probe("on a GPU, train_step(model, optimizer, tokens, lengths, heads)")
+def step_on_gpu(inputs: Floats, head_vectors: Floats, batch: list[Ints]) -> None:
+    model, step = stand_ins.LastWord(inputs, head_vectors), lookup("dictionary.training.train_step")
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    with PretendGPU():
+        step(on_gpu(model), optimizer, *on_gpu([torch.tensor(each) for each in batch]))
 
 
-def evaluate(field: str, options: dict[str, int], **case: Any) -> Any:
-    """One field of the result."""
-    result = lookup("dictionary.evaluate_model")(*_evaluation(**case), **options)
-    if not hasattr(result, field):
-        raise Unusable(f"evaluate_model must return an Evaluation, not {type(result).__name__}")
-    value = getattr(result, field)
-    return value.tolist() if field == "ranks" and isinstance(value, Tensor | np.ndarray) else value
+class Case(NamedTuple):
+    """A vocabulary, and examples with the vectors that the model gives for them."""
+
+    vectors: Floats  # (V, width)
+    queries: Floats  # (n, width)
+    heads: Ints  # (n,): -1 is a word outside the vocabulary
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Descriptions hold words of the vocabulary, and equal queries share one."""
+        texts: dict[bytes, str] = {}
+        for i, query in enumerate(self.queries):
+            texts.setdefault(query.tobytes(), f"like word{i % len(self.vectors)} number {i}")
+        heads = (f"word{head}" if head >= 0 else "absent" for head in self.heads)
+        return [(head, texts[query.tobytes()]) for head, query in zip(heads, self.queries, strict=True)]
+
+    def __repr__(self) -> str:
+        return f"<{len(self.vectors)} words>, <{len(self.heads)} examples>"
 
 
-class _LargestTensor(TorchFunctionMode):
-    size = 0
-
-    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
-        if isinstance(result, Tensor):
-            self.size = max(self.size, result.untyped_storage().nbytes())
-        return result
+def _evaluator(case: Case) -> tuple[Any, Any, list[Any]]:
+    model = stand_ins.Told(case.vectors, [text for _, text in case.pairs], case.queries)
+    examples = [lookup("dictionary.examples.Example")(*pair) for pair in case.pairs]
+    return lookup("dictionary.evaluation.evaluate_model"), model, examples
 
 
-def evaluation_footprint(options: dict[str, int], **case: Any) -> dict[str, Any]:
-    """The most that it encodes at once, its largest tensor or numpy memory in bytes, and what it left changed."""
-    evaluate_model, (model, examples) = lookup("dictionary.evaluate_model"), _evaluation(**case)
-    evaluate_model(_evaluation(**case)[0], examples[:2])  # whatever it imports when first called is not counted
+def _field(name: str, case: Case, options: dict[str, int]) -> Any:
+    """A field of the result. A plain tuple or a dict will do here: `result_type` tells of that."""
+    evaluate_model, *arguments = _evaluator(case)
+    result, fields = evaluate_model(*arguments, **options), ("median_rank", "ranks", "best", "worst")
+    if type(result) in (tuple, list):
+        result = dict(zip(fields, result, strict=False))
+    value = result.get(name) if isinstance(result, dict) else getattr(result, name, result)
+    return value.tolist() if isinstance(value, Tensor | np.ndarray) else value
+
+
+@probe("evaluate_model({case!s}{options:keywords}).ranks")
+def ranks(case: Case, **options: int) -> list[float]:
+    return _field("ranks", case, options)
+
+
+@probe("evaluate_model({case!s}{options:keywords}).median_rank")
+def median_rank(case: Case, **options: int) -> float:
+    return _field("median_rank", case, options)
+
+
+@probe("evaluate_model({case!s}{options:keywords}).{field!s}")
+def extremes(field: str, case: Case, **options: int) -> list[tuple[tuple[str, str], float]]:
+    return _field(field, case, options)
+
+
+@probe("evaluate_model({case!s}{options:keywords})")
+def result_type(case: Case, gpu: bool, **options: int) -> str:
+    evaluate_model, model, examples = _evaluator(case)
+    with PretendGPU() if gpu else nullcontext():
+        return type(evaluate_model(on_gpu(model), examples, **options)).__name__
+
+
+class Footprint(NamedTuple):
+    batch: int  # the most that it encodes at once
+    size: int  # in bytes: its largest tensor, or all its numpy memory
+    broadcast: int
+    calls: int  # of torch
+    unchanged: bool
+
+
+@probe("evaluate_model({case!s}{options:keywords})")
+def footprint(case: Case, **options: int) -> Footprint:
+    evaluate_model, model, examples = _evaluator(case)
+    evaluate_model(_evaluator(case)[1], examples[: options["batch_size"]], **options)  # its imports are not counted
+    words = list(model.head_words)
     tracemalloc.start()
     try:
-        with _LargestTensor() as largest:
+        with stand_ins.Work() as work:
             evaluate_model(model, examples, **options)
-        size = max(largest.size, tracemalloc.get_traced_memory()[1])
+        size = max(work.largest, tracemalloc.get_traced_memory()[1])
     finally:
         tracemalloc.stop()
-    same = model.head_words == case["words"] and np.array_equal(model.head_vectors, case["head_vectors"])
-    return {"batch": model.largest_batch, "bytes": size, "unchanged": same}
+    same = model.head_words == words and np.array_equal(model.head_vectors, case.vectors)
+    return Footprint(model.largest_batch, size, work.broadcast, work.calls, same)
 
 
-def trained_encode(descriptions: list[str]) -> Any:
-    with torch.no_grad():
-        return trained_model("dictionary.load_model").encode(descriptions)
+LOADER = "dictionary.model.load_model"
+
+
+@probe("load_model().encode(descriptions)", grad=False)
+def trained_encode(descriptions: list[str]) -> Floats:
+    return trained_model(LOADER).encode(descriptions)

@@ -1,9 +1,10 @@
 """The dictionary assignment's parts, points and targets."""
 
+from seqlab.data.dictionary import TABLE
+
 from ...checking import Assignment, Ramp
 from .builtin import build
 from .data import evaluation_file, table_file
-from .table import TABLE
 
 assignment = Assignment(
     name="dictionary",
@@ -16,8 +17,8 @@ assignment = Assignment(
     data_packages=("wn",),
 )
 
-encoders = assignment.part("encoders", 30, cpu_seconds=20)
-loss = assignment.part("loss", 10, cpu_seconds=20, preload=("torch._dynamo",))
-evaluation = assignment.part("evaluate_model", 30, cpu_seconds=40)
+encoders = assignment.part("encoders", 30, cpu_seconds=20, code=("encoders.py:*", "model.py:*"))
+loss = assignment.part("loss", 10, cpu_seconds=20, preload=("torch._dynamo",), code=("training.py:*",))
+evaluation = assignment.part("evaluate_model", 30, cpu_seconds=40, code=("evaluation.py:*",))
 # For descriptions that people wrote, which are of commoner words than a dictionary's (benchmarks/targets.md).
-training = assignment.part("training", 30, targets={"median_rank": Ramp(zero=1400, full=30)}, cpu_seconds=120)
+training = assignment.part("training", 30, targets={"median_rank": Ramp(25, 15, log=True)}, cpu_seconds=120)

@@ -4,18 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
-from seqlab.data import DataError, read_text
+from seqlab.data import DataError
+from seqlab.data.dictionary import EVALUATION, HUB_MODEL, TABLE, TRAINING, Table, read_entries
 
 from ... import assignments
 from ...datasets.folders import BUILT_IN, locate
 from ...staff.assignment_setup import CREDITS, AssignmentSetup, Contents, Download, Split, wordnet_credit
 from ...staff.data.splitting import Secret, deal
 from .data import evaluation_file, read_evaluation, table_file
-from .embeddings import MODEL
-from .pairs import EVALUATION, TRAINING, parse_line
-from .table import TABLE, Table
+from .oracles import Ranker
 
 DESCRIPTIONS, VALIDATION = EVALUATION
+RECIPE = (
+    "--pretrained_input --loss softmax --common_first --word_dropout 0.15 --optimizer adamw --learning_rate 0.003"
+    " --weight_decay 0.1 --schedule decay --precision auto --num_epochs 4"
+)
 
 
 def files(folder: Path) -> dict[str, Path]:
@@ -26,14 +29,14 @@ def files(folder: Path) -> dict[str, Path]:
 
 
 def credits() -> str:
-    return f"The built-in vectors are made with the model {MODEL} (Apache 2.0).\n\n{wordnet_credit()}"
+    return f"The built-in vectors are made with the model {HUB_MODEL} (Apache 2.0).\n\n{wordnet_credit()}"
 
 
 def split(folder: Path, secret: Secret) -> Split:
     """Synonyms share a definition, and stay together. People's descriptions are halved, and never trained on."""
     described = (folder / DESCRIPTIONS).is_file()
     paths = [folder / DESCRIPTIONS] if described else sorted(folder.glob("[!.]*.tok"))
-    lines = [f"{line}\n" for path in paths for line in read_text(path).split("\n") if parse_line(line)]
+    lines = [f"{head} {text}\n" for path in paths for head, text in read_entries(path)]
     if not lines:
         raise DataError(f"{folder} has no .tok file with lines such as: fawn a young deer")
     sides = deal(lines, lambda line: line.split(None, 1)[-1:], secret, 0.5 if described else 0.1, most=2000, least=10)
@@ -50,26 +53,25 @@ def split(folder: Path, secret: Secret) -> Split:
 
 
 def baseline(folder: Path) -> dict[str, float]:
-    """The commonest words first, whatever the description."""
-    table = Table.load(table_file(folder))
-    order = np.argsort(-table.counts[: table.heads], kind="stable")
-    rank = {table.words[row]: place for place, row in enumerate(order, 1)}
-    return {"median_rank": float(np.median([rank.get(pair.head, table.heads) for pair in read_evaluation(folder)]))}
+    """The best of several means of a description's word vectors, in which common words count for less."""
+    table, pairs = Table.load(table_file(folder)), read_evaluation(folder)
+    rows, shares = {word: row for row, word in enumerate(table.words)}, table.counts / max(1, table.counts.sum())
+    bags = [[rows[word] for word in description.split() if word in rows] for _, description in pairs]
+    ranker, medians = Ranker(table), []
+    for damping in (3e-4, 1e-3, 1):
+        weights = damping / (damping + shares)
+        means = np.stack([weights[bag] @ table.vectors[bag] for bag in bags])
+        medians.append(np.median(ranker.ranks(means, [head for head, _ in pairs])))
+    return {"median_rank": float(min(medians))}
 
 
 setup = AssignmentSetup(
     files=files,
     split=split,
     baseline=baseline,
-    code={
-        "encoders": ("encoders.py:*", "model.py:*"),
-        "loss": ("training.py:*",),
-        "evaluate_model": ("evaluation.py:*",),
-        "training": (),
-    },
-    recipe=("--pretrained_input",),
+    recipe=tuple(RECIPE.split()),
+    fills_the_time=False,
     credits=credits,
     download=Download("https://www.cl.cam.ac.uk/~sc609/downloads/data_practical.tgz", (f"*/{DESCRIPTIONS}",)),
-    requirements=("transformers",),  # this and the tool are for --embeddings_path
-    tools=("prepare",),
+    tools=("prepare",),  # for --embeddings_path
 )
