@@ -163,7 +163,8 @@ class PartRun:
     def _failed(self, check: Check, failure: Failure) -> CheckResult:
         fault = failure.fault
         kind = "" if not fault else "time" if self._budget.out_of_time else fault.kind
-        status: Status = "skipped" if kind == "unwritten" else "partial" if failure.keeps else "failed"
+        earned: Status = "passed" if failure.keeps == 1 else "partial" if failure.keeps else "failed"
+        status: Status = "skipped" if kind == "unwritten" else earned
         where = self._place(failure.where)
         details = {"hint": failure.cause, "advice": failure.advice, "where": where, "cause": kind}
         if self._is_secret:

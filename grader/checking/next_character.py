@@ -4,13 +4,14 @@ import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .failures import Failure, expect, hinting
-from .shapes import Array
+from ..probing import Floats, Probe
+from .failures import Failure, expect, expect_shape
+from .properties import earned_by_training
 from .student import Student
 
 AUDITS = 200  # a model that cheats at 3% of its positions is caught 998 times in 1,000
@@ -18,6 +19,7 @@ CHARACTERS_PER_CALL = 8000
 FLOOR = -100.0  # a probability of 0 costs this much, so that the mean stays a number
 
 LogProbs = NDArray[np.float32]
+Predict = Probe[[list[str]], list[Floats]]
 
 
 @dataclass(frozen=True)
@@ -33,21 +35,34 @@ class Corpus:
         return self.text[start:end] + self.text[: max(0, end - len(self.text))]
 
 
-def mean_nll(
-    student: Student, probe: str, what: str, corpus: Corpus, vocab: Sequence[str], first: int = 0, audit_probe: str = ""
+def earned_nll(
+    student: Student, predict: Predict, loader: str, corpus: Corpus, vocab: Sequence[str], unknown: tuple[float, float] = (0, 0)
 ) -> float:
-    """The mean negative log-likelihood of each piece's characters, from the one at position `first`.
+    """The share that the model's "nll" earns. `unknown` is the share of the text that is not in `corpus`, and its nll.
 
-    `probe(texts)` returns for each text the log-probabilities (len(vocab), len(text) + 1), where
-    column i is for character i. Each piece is longer than `first`, and all its characters are in `vocab`.
-    The audit may take another road to the same numbers, `audit_probe`.
+    `predict(texts)` gives each text's log-probabilities (len(vocab), len(text) + 1), where column i is for
+    character i. No piece is empty, and all their characters are in `vocab`.
     """
-    scorer = _Scorer(probe, what, corpus, vocab, first)
+    scorer = _Scorer(predict, corpus, vocab)
+
+    def with_unknown(nll: float) -> float:
+        return (1 - unknown[0]) * nll + unknown[0] * unknown[1]
+
+    def rescore(other: Student) -> float:
+        pieces = np.unique(np.linspace(0, len(corpus.starts) - 1, 8).astype(int))
+        scored = scorer.score(other, pieces, np.zeros(len(corpus.starts), dtype=int))
+        return with_unknown(float(np.mean([loss for loss, _ in scored])))
+
+    return earned_by_training(student, "nll", with_unknown(_mean_nll(student, scorer)), loader, rescore)
+
+
+def _mean_nll(student: Student, scorer: "_Scorer") -> float:
+    corpus = scorer.corpus
     with ExitStack() as stack, ThreadPoolExecutor(student.cores) as pool:
         children = [student, *(stack.enter_context(student.fresh()) for _ in range(student.cores - 1))]
         shards = np.array_split(np.arange(len(corpus.starts)), len(children))
         # Each piece keeps one column for the audit. The child can't know which.
-        columns = student.rng.integers(first, np.array(corpus.lengths))
+        columns = student.rng.integers(0, np.array(corpus.lengths))
         scored = [row for rows in pool.map(scorer.score, children, shards, [columns] * len(shards)) for row in rows]
     losses, kept = [loss for loss, _ in scored], [column for _, column in scored]
     # The choice depends on the answers, so a model can't be honest at just the places that will be audited.
@@ -55,37 +70,32 @@ def mean_nll(
     student.close()  # no child that has seen the text is left to signal to the auditor
     with student.fresh() as auditor:
         claims = {index: kept[index] for index in _apart(corpus, order, columns)}
-        replace(scorer, probe=audit_probe or probe).audit(auditor, claims, columns)
-    return float(np.average(losses, weights=np.array(corpus.lengths) - first))
+        scorer.audit(auditor, claims, columns)
+    return float(np.average(losses, weights=corpus.lengths))
 
 
 @dataclass(frozen=True)
 class _Scorer:
-    probe: str
-    what: str
+    predict: Predict
     corpus: Corpus
     vocab: Sequence[str]
-    first: int
 
     def ask(self, student: Student, texts: list[str]) -> Iterator[LogProbs]:
         """Each text's log-probabilities, asked for a few at a time, so that memory stays flat."""
         per_call = max(1, CHARACTERS_PER_CALL // max(self.corpus.lengths))
         for offset in range(0, len(texts), per_call):
             some = texts[offset : offset + per_call]
-            shapes = tuple(Array(len(self.vocab), len(text) + 1, finite=False) for text in some)
-            with hinting("The model must give a log-probability for each character it knows, at each position."):
-                answers = student.call(self.probe, self.what, shapes, texts=some)
-            yield from (self.normalised(answer[:, self.first :]) for answer in answers)
+            answers = self.predict(student, some)
+            expect(len(answers) == len(some), f"{student.asked} gave {len(answers)} answers for {len(some)} texts")
+            for text, answer in zip(some, answers, strict=True):
+                yield self.normalised(answer, len(text), student.asked)
 
-    def normalised(self, log_probs: LogProbs) -> LogProbs:
-        hint = "The model gives NaN or infinity. Did its training diverge?"
-        expect((log_probs < np.inf).all(), f"{self.what} gave NaN or infinity", hint)
-        log_probs = log_probs.clip(FLOOR, 10).astype(np.float32)
-        totals = np.exp(log_probs).sum(0)
-        worst = totals[np.abs(totals - 1).argmax()]
-        hint = "Each column must be log-probabilities that sum to 1: not logits, and not normalised over time."
-        expect(abs(worst - 1) < 2e-3, f"{self.what} gave probabilities that sum to {worst:.4g}, expected 1", hint)
-        return log_probs - np.log(totals)
+    def normalised(self, log_probs: Floats, length: int, what: str) -> LogProbs:
+        """The model's own code is marked elsewhere, so here logits will do as well as log-probabilities."""
+        expect_shape(log_probs, (len(self.vocab), length + 1), what)
+        expect((log_probs < np.inf).all(), f"{what} gave NaN or infinity", "Did the model's training diverge?")
+        scores = (log_probs - log_probs.max(0).clip(-1e30)).clip(FLOOR).astype(np.float32)
+        return scores - np.log(np.exp(scores).sum(0))
 
     def score(
         self, student: Student, shard: NDArray[np.int64], columns: NDArray[np.int64]
@@ -94,9 +104,9 @@ class _Scorer:
         row_of = {character: row for row, character in enumerate(self.vocab)}
         texts, rows = [self.corpus.piece(index) for index in shard], []
         for index, text, log_probs in zip(shard, texts, self.ask(student, texts), strict=True):
-            labels = [row_of[character] for character in text[self.first :]]
+            labels = [row_of[character] for character in text]
             loss = -log_probs[labels, np.arange(len(labels))].mean(dtype=float)
-            rows.append((float(loss), log_probs[:, columns[index] - self.first].copy()))
+            rows.append((float(loss), log_probs[:, columns[index]].copy()))
         return rows
 
     def audit(self, auditor: Student, claims: dict[int, LogProbs], columns: NDArray[np.int64]) -> None:
@@ -105,9 +115,9 @@ class _Scorer:
         for prefix, claim, answer in zip(prefixes, claims.values(), self.ask(auditor, prefixes), strict=True):
             if not np.allclose(claim, answer[:, -1], rtol=2e-3, atol=2e-3):
                 raise Failure(
-                    f"{self.what} predicts one thing after {len(prefix)} characters ending in {prefix[-20:]!r} when "
+                    f"{auditor.asked} predicts one thing after {len(prefix)} characters ending in {prefix[-20:]!r} when "
                     f"the text goes on, and another when it stops there (by {np.abs(claim - answer[:, -1]).max():.3g})",
-                    "A prediction may depend only on the characters before it. This model sees the future, "
+                    cause="A prediction may depend only on the characters before it. This model sees the future, "
                     "remembers earlier calls, or is random in eval mode.",
                 )
 

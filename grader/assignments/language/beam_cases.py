@@ -5,13 +5,15 @@ max_length counts. A model here says only a few sentences, so a beam as wide as 
 none under any reading, and the answer comes from listing them.
 """
 
+import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 
-Sentences = dict[str, float]  # each with its probability
+from .toys import VOCAB, Sentences
+
 Score = Callable[[float, int], float]  # from a log-likelihood and a length
 
 MARGIN = 0.01  # between the last text that is in and the first that is out, so ties and rounding decide nothing
@@ -48,30 +50,35 @@ def cut(sentences: Sentences, max_length: int) -> Sentences:
 
 
 def draw(rng: np.random.Generator, count: int, longest: int, suits: Callable[[Sentences], object]) -> Sentences:
-    """Random sentences over three letters, one of them `longest` characters long, that suit a check."""
+    """Random sentences that suit a check, one of them `longest` characters long.
+
+    They branch from each other, and no letter comes in two places, so the last character tells all that matters.
+    """
     while True:
-        letters = list(rng.choice(list("abcdefghijklmnopqrstuvwxy "), 3, replace=False))
-        texts: dict[str, None] = {}
-        while len(texts) < count:
-            length = rng.integers(1, longest) if texts else longest - 1
-            texts["".join(letters[index] for index in rng.integers(3, size=length)) + "."] = None
+        letters = iter(rng.permutation(list(VOCAB[:25])))
+        stems = ["".join(itertools.islice(letters, longest - 1))]
+        while len(stems) < count:
+            length = int(rng.integers(1, longest))
+            stem = stems[rng.integers(len(stems))][: rng.integers(length)]
+            stems.append(stem + "".join(itertools.islice(letters, length - len(stem))))
         weights = np.exp(rng.uniform(-2.5, 0, count))
-        sentences = dict(zip(texts, (weights / weights.sum()).tolist(), strict=True))
-        if suits(sentences):
+        sentences = dict(zip([f"{stem}." for stem in stems], (weights / weights.sum()).tolist(), strict=True))
+        if len(sentences) == count and suits(sentences):
             return sentences
 
 
-def garden_path(rng: np.random.Generator, rank: int) -> tuple[Sentences, str, str]:
-    """A model whose best sentence is only `rank`-th after three characters; that sentence; and the next best.
+def garden_path(rng: np.random.Generator, rank: int) -> tuple[Sentences, str]:
+    """A model whose best sentence is only `rank`-th after two characters, and that sentence.
 
-    The stems ahead of it each split three ways later. It alone has its first two characters, so it
-    looks certain to a search that ranks by the last character, or that prunes each text's children apart.
+    The stems ahead of it each split three ways next. It alone has its first character, so it looks certain
+    to a search that ranks by the last character's probability, or that prunes each text's children apart.
     """
-    letters = "".join(rng.permutation(list("abcdefghijklmnopqrstuvwxyz")))
-    weights = {}
-    for place in range(rank - 1):
-        for ending, share in zip("xyz", (0.5, 0.3, 0.2), strict=True):
-            weights[f"{letters[:2]}{letters[3 + place]}{letters[2]}{ending}."] = share * (1 - 0.03 * place)
-    runner_up, winner = next(iter(weights)), f"{letters[0]}{letters[-4:]}."
-    weights[winner] = 1 - 0.03 * (rank - 1)
-    return {text: weight / sum(weights.values()) for text, weight in weights.items()}, winner, runner_up
+    own, *letters = rng.permutation(list(VOCAB[:21]))
+    stems = [first + second for first in letters[:6] for second in letters[:0:-1]][: rank - 1]
+    weights = {
+        f"{stem}{ending}.": share * (1 - 0.2 * place / rank)
+        for place, stem in enumerate(stems)
+        for ending, share in zip("vwx", (0.5, 0.3, 0.2), strict=True)
+    }
+    weights[winner := f"{own}y ."] = 0.75
+    return {text: weight / sum(weights.values()) for text, weight in weights.items()}, winner

@@ -1,189 +1,298 @@
-"""Checks of beam_search."""
+"""Checks of beam_search. `habits` finds the mistakes that would hide all else, and `search` allows for them."""
 
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...checking import Failure, Student, expect, hinting, keywords
-from .beam_cases import Score, Sentences, average, best, cut, draw, garden_path, tells_apart, total
+from ...checking import Failure, Slip, Student, expect, once
+from .beam_cases import Score, average, best, cut, draw, garden_path, tells_apart, total
+from .probes import beam_search
 from .rubric import beam
-from .toys import VOCAB, Toy
+from .toys import VOCAB, Sentences, Toy
 
-RETURNS = "Start from the empty text, and return a list of strings, without their scores."
+MANY = 300  # results: room for the sentences, among whatever else a search returns
+UNFINISHED = "Unfinished prefixes are among the results. A result ends in a period or has max_length characters."
+AFTER_PERIOD = "It goes on after a period. A period finishes a text: don't extend it."
+NO_PERIOD = Slip("The closing period is missing from the results. Keep it.", 0.3)
+NARROW = "It finds nothing with a narrow beam, though it does with a wide one."
+FORGETFUL = "Only the last character is given to the model. It needs the whole text so far."
+EARLY = "It stops too early, as when n_results texts have finished. A longer text may still beat those: search on."
+NARROW_BEAM = "The search is greedy, or its beam is too narrow, or it is not pruned by each text's whole score."
+WIDE_BEAM = (
+    "More than beam_size texts are kept, or the wrong ones. After each step, rank all texts together by their whole "
+    "score, and keep beam_size."
+)
 WRONG_AVERAGES: dict[str, Score] = {
     "average_log_likelihood is ignored: these are the best by total log-likelihood.": total,
-    "The average is over len(text) - 1. Divide by the whole length, period included.": lambda ll, n: ll / (n - 1),
-    "The average is over len(text) + 1. Divide by the number of characters.": lambda ll, n: ll / (n + 1),
+    Slip("The average is over len(text) - 1. Divide by the whole length, period included.", 0.5): lambda ll, n: ll / (n - 1),
+    Slip("The average is over len(text) + 1. Divide by the number of characters.", 0.5): lambda ll, n: ll / (n + 1),
 }
+USUAL = {"cab.": 0.4, "cd.": 0.3, "efg.": 0.2, "ch.": 0.1}
 
 
-@dataclass(frozen=True)
-class Search:
-    """One call and its results."""
+class Habits(NamedTuple):
+    width: int = 6  # a beam_size that works
+    forgetful: bool = False  # it gives the model the last character only
+    crowded: bool = False  # prefixes or repeats push sentences out of its results
+    cause: str = ""  # of the checks that these habits make it fail
 
-    what: str
-    texts: list[str]
-    n_results: int
-    max_length: int
 
-    def expect_valid(self) -> None:
-        """What holds for any model."""
-        count = len(self.texts)
-        expect(count <= self.n_results, f"{self.what} gave {count} texts", "Return n_results texts at most.")
-        for text in self.texts:
-            gave = f"{self.what} gave {text!r}"
-            expect(self.texts.count(text) == 1, f"{gave} twice", "There are duplicates: add each text only once.")
-            hint = "Stop at max_length characters, a closing period included."
-            expect(len(text) <= self.max_length, f"{gave}, {len(text)} characters", hint)
-            expect("." not in text[:-1], gave, "A period finishes a text: don't go on after it.")
-            hint = "That is an unfinished prefix. A result ends in a period or has max_length characters."
-            expect(text.endswith(".") or len(text) == self.max_length, gave, hint)
+def among(sentences: Sentences, texts: list[str]) -> set[str]:
+    """The sentences in `texts`, where a text ends at its first period, and one without is given it."""
+    return {text.partition(".")[0] + "." for text in texts} & sentences.keys()
 
-    def expect_one_of(self, answers: list[set[str] | None], sentences: Sentences, hint: str) -> None:
-        if set(self.texts) in answers:
-            return
-        self.expect_valid()
-        if not self.texts:
-            hint = "It returns nothing. Keep each finished text, and make sure that a small beam works."
-        ranked = sorted(sentences.items(), key=lambda item: -item[1])
-        model = ", ".join(f"{_short(text)} ({probability:.2g})" for text, probability in ranked[:8])
-        got, wanted = (", ".join(map(_short, sorted(texts or ()))) for texts in (self.texts, answers[0]))
-        more = ", ..." if len(ranked) > 8 else ""
-        raise Failure(f"{self.what} gave [{got}], expected [{wanted}]. The model says only {model}{more}", hint)
+
+@once
+def habits(student: Student) -> Habits:
+    for width, forgetful in ((6, False), (30, False), (6, True), (30, True)):
+        with suppress(Failure):
+            ask = partial(beam_search, student, Toy(USUAL, forgetful=forgetful), width, max_length=6)
+            texts = ask(n_results=4)[0]
+            crowded = among(USUAL, texts) < USUAL.keys() and among(USUAL, ask(n_results=MANY)[0]) > among(USUAL, texts)
+            if crowded or among(USUAL, texts):
+                cause = NARROW if width > 6 else ""
+                if any("." in text[:-1] for text in texts):
+                    cause = AFTER_PERIOD
+                elif any(text + "." not in USUAL and text not in USUAL and len(text) < 3 for text in texts):
+                    cause = UNFINISHED
+                return Habits(width, forgetful, crowded, cause)
+    return Habits()
+
+
+def search(student: Student, sentences: Sentences, n_results: int, beam_size: int = 0, **options: Any) -> list[str]:
+    known = habits(student)
+    toy = Toy(sentences, forgetful=known.forgetful and beam_size < 20)
+    return beam_search(student, toy, beam_size or known.width, n_results=n_results, **options)[0]
+
+
+def finds(student: Student, sentences: Sentences, count: int, beam_size: int = 0, **options: Any) -> set[str]:
+    """The sentences that it returns when asked for `count`, or for enough where its results are crowded."""
+    return among(sentences, search(student, sentences, MANY if habits(student).crowded else count, beam_size, **options))
+
+
+def expect_found(student: Student, found: set[str], wanted: set[str] | None, sentences: Sentences, cause: str = "") -> None:
+    ranked = sorted(sentences.items(), key=lambda item: -item[1])
+    model = ", ".join(f"{_short(text)} ({chance:.2g})" for text, chance in ranked[:7]) + ", ..." * (len(ranked) > 7)
+    got, right = (", ".join(map(_short, sorted(texts or ()))) for texts in (found, wanted))
+    message = f"{student.asked} found [{got}], expected [{right}]. The model says only {model}"
+    expect(found == wanted, message, "Follow the search by hand on this small model.", cause=cause)
 
 
 def _short(text: str) -> str:
     return repr(text) if len(text) < 20 else f"{text[:3] + '...' + text[-3:]!r} of {len(text)} characters"
 
 
-def search(student: Student, toy: Toy, beam_size: int, hint: str = "", /, **options: Any) -> Search:
-    what = f"beam_search(model, {beam_size}{keywords(options)})"
-    with hinting(hint):
-        texts = student.call("beam_search", what, [str], toy=toy, beam_size=beam_size, options=options)
-    return Search(what, texts, options.get("n_results", 10), options.get("max_length", 100))
+def expect_ranking(student: Student, sentences: Sentences, count: int, score: Score, mistakes: dict[str, Score], **options: Any) -> None:
+    """The `count` results are the best by `score`. Crowded ones need only be the best of all that it can return."""
+    texts = search(student, sentences, count, **options)
+    found, wanted = among(sentences, texts), best(sentences, count, score)
+    if wanted in (among(sentences, texts[:count]), among(sentences, texts[-count:])) or found == sentences.keys():
+        return  # too many results have a check of their own
+    if habits(student).crowded and texts:
+        asked, toy = student.asked, Toy(sentences, forgetful=habits(student).forgetful)
+        pool = {text for text in (*texts, *search(student, sentences, MANY, **options)[:MANY]) if not text.strip(VOCAB)}
+        scores = {text: score(toy.log_likelihood(text[:20]), len(text) or 1) for text in pool}
+        lowest = min(scores.get(text, -1e9) for text in texts)
+        if all(scores[text] < lowest + 1e-3 for text in pool - {*texts, ""}):
+            return
+        student.asked = asked
+    fitting = [cause for cause, rival in mistakes.items() if best(sentences, count, rival) == found]
+    expect_found(student, found, wanted, sentences, fitting[0] if fitting else "")
 
 
 @beam.check(points=2)
 def finds_the_only_sentence(student: Student) -> None:
     """It finds the sentence of a model that has only one"""
-    for sentence, beam_size in (("a.", 1), ("abac.", 1), ("b a.", 3)):
-        sentences = {sentence: 1.0}
-        found = search(student, {"sentences": sentences}, beam_size, RETURNS, n_results=1, max_length=7)
-        found = Search(found.what, [sentence] if sentence in found.texts else found.texts, 1, 7)
-        hint = "Give the model the whole text so far, not only the last character, and keep the highest scores."
-        found.expect_one_of([{sentence}], sentences, hint)
+    sentences = draw(student.rng, 1, 5, bool)
+    expect_found(student, finds(student, sentences, 1, max_length=7), set(sentences), sentences)
 
 
-@beam.check(points=2, needs=[finds_the_only_sentence])
+@beam.check(points=0.25)
+def takes_the_likeliest(student: Student) -> None:
+    """It takes the likeliest characters, and draws nothing at random"""
+    steps = [[*(1 + student.rng.permutation(27) / 27).tolist(), 0] for _ in range(5)]
+    toy, wanted = Toy(letters=[*steps, [0] * 27 + [1]]), "".join(VOCAB[row.index(max(row))] for row in steps) + "."
+    options = {"n_results": MANY if habits(student).crowded else 1, "max_length": 7}
+    texts, again = (beam_search(student, toy, habits(student).width, **options)[0] for _ in range(2))
+    cause = "It draws at random. A beam search tries every character after each text, and keeps the best."
+    expect(set(texts) == set(again), f"{student.asked} gave {texts[:3]}, and then {again[:3]}", cause=cause)
+    message = f"{student.asked} gave {texts[:3]}, with a model whose likeliest text is {wanted!r}"
+    expect(among({wanted: 1}, texts), message, cause=FORGETFUL * habits(student).forgetful)
+
+
+@beam.check(points=0.25)
+def finds_unlikely_texts(student: Student) -> None:
+    """A beam with room for them finds sentences that sampling never would"""
+    [text] = draw(student.rng, 1, 4, bool)
+    sentences = {text: 1.0, f"{text[0]} .": 1e-7}
+    found = finds(student, sentences, 2, max_length=5)
+    with suppress(Failure):
+        found |= among(sentences, search(student, sentences, MANY, max_length=5)) if len(found) < 2 else set()
+    expect_found(student, found, set(sentences), sentences)
+
+
+SEARCHES = [takes_the_likeliest, finds_unlikely_texts]
+
+
+@beam.check(points=2.5, backed_by=SEARCHES)
 def results_are_finished(student: Student) -> None:
-    """Results are at most n_results distinct texts, each ending in a period or at max_length"""
-    toys: list[Toy] = [{"letters": [4, 2, 1, *[0] * 24, 3]}, {"letters": [4, 2, 1, *[0] * 25]}]
-    for toy in toys:
-        for beam_size, n_results, max_length, averaged in ((3, 3, 1, False), (2, 5, 2, True), (4, 6, 4, False)):
-            options = {"n_results": n_results, "max_length": max_length, "average_log_likelihood": averaged}
-            search(student, toy, beam_size, **options).expect_valid()
+    """Each result ends at its first period, or at max_length"""
+    for text in (texts := search(student, USUAL, 4, max_length=6)):
+        gave = f"{student.asked} gave {text!r}"
+        expect("." not in text[:-1], gave, cause=AFTER_PERIOD)
+        dropped = all(each + "." in USUAL for each in texts)
+        expect(text.endswith(".") or len(text) >= 6, gave, cause=NO_PERIOD if dropped else UNFINISHED)
 
 
-@beam.check(points=1, needs=[finds_the_only_sentence])
-def is_not_random(student: Student) -> None:
-    """The same call gives the same results"""
-    toy = {"letters": [*student.rng.uniform(1, 2, len(VOCAB) - 1).tolist(), 4]}
-    first, second = (search(student, toy, 3, n_results=3, max_length=3) for _ in range(2))
-    expect(
-        set(first.texts) == set(second.texts),
-        f"{first.what} gave {first.texts}, and then {second.texts}",
-        "Beam search draws nothing at random, and keeps nothing between calls: it takes the best at each step.",
-    )
-
-
-@beam.check(points=4, needs=[finds_the_only_sentence])
+@beam.check(points=1.5, backed_by=SEARCHES)
 def best_by_total(student: Student) -> None:
     """With a beam wide enough for every sentence, it returns the n_results likeliest"""
-    for count, n_results, longest in ((3, 2, 3), (4, 1, 5), (5, 5, 4), (6, 3, 5)):
-        sentences = draw(student.rng, count, longest, partial(tells_apart, n_results, [total, average]))
-        if n_results == count:  # one that sampling would never meet
-            sentences[min(sentences, key=sentences.__getitem__)] = 1e-7
-        found = search(student, {"sentences": sentences}, count, n_results=n_results, max_length=longest + 1)
-        hint = "Rank by the log-likelihood of the whole text, period included, and search until no text is unfinished."
-        if set(found.texts) == best(sentences, n_results, average):
-            hint = "These are the best by average log-likelihood, which is not the default."
-        elif len(found.texts) < n_results:
-            hint = "There are too few results. Keep every finished text, and return the n_results best."
-        found.expect_one_of([best(sentences, n_results)], sentences, hint)
-    found = search(student, {"letters": [4, 2, 1, *[0] * 24, 30]}, 4, n_results=3, max_length=4)
-    message = f"{found.what} gave {found.texts} for a model that likes a period best, then 'a', then 'b'"
-    hint = "Don't stop once the best text is finished: go on until all n_results are known."
-    expect(set(found.texts) == {".", "a.", "b."}, f"{message}, expected '.', 'a.' and 'b.'", hint)
+    mistakes: dict[str, Score] = {
+        "These are the best by average log-likelihood, which is not the default.": average,
+        "These are the least likely. The best texts have the highest log-likelihood.": lambda ll, n: -ll,
+    }
+    for count, n_results in ((4, 2), (5, 3)):
+        sentences = draw(student.rng, count, 5, partial(tells_apart, n_results, [total, *mistakes.values()]))
+        if among(sentences, search(student, sentences, n_results, max_length=6)) == _first(sentences, n_results):
+            continue  # stopping early has a check of its own
+        expect_ranking(student, sentences, n_results, total, mistakes, max_length=6)
 
 
-@beam.check(points=3, needs=[finds_the_only_sentence])
+def _first(sentences: Sentences, count: int, score: Score = total) -> set[str] | None:
+    """The results of a search that stops once `count` texts have finished."""
+    longest = sorted(map(len, sentences))[count - 1]
+    return best({text: chance for text, chance in sentences.items() if len(text) <= longest}, count, score)
+
+
+@beam.check(points=2.25, backed_by=SEARCHES)
+def searches_to_the_end(student: Student) -> None:
+    """It goes on until no unfinished text could be among the results"""
+    for sentences, count in (({"a.": 0.1, "b.": 0.05, "cdef.": 0.5, "ghi.": 0.35}, 2), ({".": 0.8, "a.": 0.15, "bc.": 0.05}, 3)):
+        texts = search(student, sentences, count, 4 if habits(student).width == 6 else 0, max_length=7)
+        found, wanted = among(sentences, texts), best(sentences, count) or set()
+        early = found and not found >= wanted and max(map(len, found)) < max(map(len, wanted))
+        if not wanted <= found:
+            expect_found(student, found, wanted, sentences, habits(student).cause or (EARLY if early else ""))
+    # Every text can end at once here, so n_results texts have finished after two steps.
+    sentences = {"abcd.": 0.9, ".": 0.04, "a.": 0.03, "ab.": 0.02, "e.": 0.01}
+    found = finds(student, sentences, 2, max_length=7)
+    expect_found(student, found & {"abcd."} or found, {"abcd."}, sentences, EARLY if "." in found else "")
+
+
+@beam.check(points=2.5, backed_by=SEARCHES)
 def best_by_average(student: Student) -> None:
     """With average_log_likelihood, it returns the best by log-likelihood for each character"""
     by_total, one_less, one_more = WRONG_AVERAGES.values()
     for rivals in ([by_total, one_more], [one_less]):
         sentences = draw(student.rng, 5, 6, partial(tells_apart, 2, [average, *rivals]))
-        found = search(student, {"sentences": sentences}, 5, n_results=2, max_length=7, average_log_likelihood=True)
-        fitting = [hint for hint, score in WRONG_AVERAGES.items() if best(sentences, 2, score) == set(found.texts)]
-        hint = "Divide each text's whole log-likelihood by its length, once, and search until no text is unfinished."
-        found.expect_one_of([best(sentences, 2, average)], sentences, fitting[0] if fitting else hint)
+        options: dict[str, Any] = {"max_length": 7, "average_log_likelihood": True}
+        found = among(sentences, search(student, sentences, 2, **options))
+        if found != best(sentences, 2, average) and found == _first(sentences, 2, average) != best(sentences, 2):
+            expect_found(student, found, best(sentences, 2, average), sentences, Slip(EARLY, 0.5))
+        expect_ranking(student, sentences, 2, average, WRONG_AVERAGES, **options)
 
 
-@beam.check(points=2, needs=[finds_the_only_sentence])
+def expect_winner(student: Student, beam_size: int, averaged: bool) -> None:
+    sentences, winner = garden_path(student.rng, rank=beam_size)
+    found = finds(student, sentences, 1, beam_size, max_length=4, average_log_likelihood=averaged)
+    cause = NARROW_BEAM if found else habits(student).cause
+    expect_found(student, found & {winner} or found, {winner}, sentences, cause)
+
+
+@beam.check(points=2, backed_by=SEARCHES)
 def keeps_a_full_beam(student: Student) -> None:
     """It keeps beam_size texts at each step, so it finds what a greedy search misses"""
-    for beam_size, averaged in ((2, False), (3, True), (6, False)):
-        sentences, winner, _ = garden_path(student.rng, rank=beam_size)
-        options = {"n_results": 1, "max_length": 7, "average_log_likelihood": averaged}
-        hint = (
-            f"The search is greedy, or its beam is too narrow: {winner[:3]!r} is among the {beam_size} best prefixes."
-        )
-        search(student, {"sentences": sentences}, beam_size, **options).expect_one_of([{winner}], sentences, hint)
+    for beam_size, averaged in ((2, False), (6, False), (3, True)):
+        expect_winner(student, beam_size, averaged)
 
 
-@beam.check(points=2, needs=[finds_the_only_sentence])
+@beam.check(points=1.25, backed_by=SEARCHES)
 def keeps_no_more(student: Student) -> None:
     """It keeps no more than beam_size texts, so it misses what an exhaustive search finds"""
-    for beam_size, averaged in ((1, False), (2, True), (4, False)):
-        sentences, winner, runner_up = garden_path(student.rng, rank=beam_size + 1)
-        options = {"n_results": 1, "max_length": 7, "average_log_likelihood": averaged}
-        hint = (
-            f"The search is exhaustive, or its beam is too wide: {winner[:3]!r} is not among the {beam_size} best "
-            "prefixes. After each step, rank all texts together by their whole score, and keep beam_size."
-        )
-        search(student, {"sentences": sentences}, beam_size, **options).expect_one_of([{runner_up}], sentences, hint)
+    for beam_size, averaged in ((2, False), (4, True)):
+        sentences, winner = garden_path(student.rng, rank=beam_size + 1)
+        found = finds(student, sentences, 1, beam_size, max_length=4, average_log_likelihood=averaged)
+        message = f"{student.asked} found {winner!r}, though {winner[:2]!r} is not among the {beam_size} best prefixes"
+        expect(winner not in found, message, cause=WIDE_BEAM)
+        expect(found, f"{student.asked} found none of the model's sentences", cause=habits(student).cause)
 
 
-@beam.check(points=2, needs=[finds_the_only_sentence])
-def respects_max_length(student: Student) -> None:
-    """A sentence of exactly max_length characters is found, and a longer one is not"""
-    hint = "The search takes max_length steps, and a period at the last of them still finishes a sentence."
-    for sentences, limit in (({"a.": 0.7, "b.": 0.3}, 2), ({"abc.": 0.6, "b.": 0.3, "c.": 0.1}, 4)):
-        found = search(student, {"sentences": sentences}, 3, n_results=2, max_length=limit)
-        found.expect_one_of([best(sentences, 2)], sentences, hint)
-    sentences = {"abca.": 0.4, "b.": 0.3, "ca.": 0.2, "cc.": 0.1}
-    for averaged in (False, True):
-        options = {"n_results": 2, "max_length": 4, "average_log_likelihood": averaged}
-        score = average if averaged else total
-        counted = best(cut(sentences, 4), 2, score) or set()
-        dropped = best({text: sentences[text] for text in sentences if len(text) <= 4}, 2, score)
-        answers = [counted, dropped, {text for text in counted if text.endswith(".")}]
-        search(student, {"sentences": sentences}, 4, **options).expect_one_of(answers, sentences, hint)
+@beam.check(points=1.25, backed_by=SEARCHES)
+def narrow_beam(student: Student) -> None:
+    """A beam may be as narrow as 1, and narrower than n_results"""
+    for beam_size, n_results, keeps in ((3, 1, 0), (2, 5, 0.3), (1, 1, 0.3)):
+        sentences = draw(student.rng, 1, 4, bool)
+        try:
+            found = finds(student, sentences, n_results, beam_size, max_length=5)
+            expect_found(student, found, set(sentences), sentences, NARROW * (habits(student).width > 6))
+        except Failure as failure:
+            failure.keeps = keeps
+            raise
 
 
-@beam.check(points=1, needs=[finds_the_only_sentence])
+@beam.check(points=0.75, backed_by=SEARCHES)
 def wide_beam(student: Student) -> None:
-    """A beam may be wider than the vocabulary, and n_results is 10 unless given"""
-    sentences = draw(student.rng, 13, 4, partial(tells_apart, 10, [total]))
-    hint = "The first step has only 28 candidates, which may be fewer than beam_size."
-    found = search(student, {"sentences": sentences}, 30, hint, max_length=4)
-    found.expect_one_of([best(sentences, 10)], sentences, "Return the n_results best, which is 10 by default.")
+    """A beam of 100, which is wider than the vocabulary, keeps 100 texts"""
+    if habits(student).forgetful:
+        return
+    sentences, winner = garden_path(student.rng, rank=100)
+    found, narrow = finds(student, sentences, 1, 100, max_length=4), garden_path(student.rng, rank=6)
+    message = f"{student.asked} missed the best sentence, {winner!r}, whose first two characters are the 100th best"
+    if winner not in found:
+        capped = narrow[1] in finds(student, narrow[0], 1, 6, max_length=4)
+        cause = "The beam never grows beyond a fixed size, such as the 28 candidates of the first step."
+        expect(False, message, cause=cause if capped else NARROW_BEAM if found else "")
 
 
-@beam.check(points=1, needs=[finds_the_only_sentence])
-def long_sentences(student: Student) -> None:
-    """max_length is 100 unless given"""
-    stem = "".join(student.rng.choice(list(VOCAB[:-1]), 98))
-    sentences = {f"{stem}ab.": 0.6, f"{stem}c.": 0.4}
-    found = search(student, {"sentences": sentences}, 2, n_results=1)
-    hint = "Search for 100 steps by default, and give the model the whole text at each of them."
-    found.expect_one_of([{f"{stem}ab"}, {f"{stem}c."}], sentences, hint)
+@beam.check(points=1, backed_by=SEARCHES)
+def whole_text(student: Student) -> None:
+    """The model is given the whole text so far, which may have 100 characters by default"""
+    for length, options in ((6, {"max_length": 8}), (99, {})):
+        text = "".join(student.rng.choice(list("abc"), length)) + "."
+        width, count = 2 if habits(student).width == 6 else 30, MANY if habits(student).crowded else 1
+        if length == 6 or width == 2:
+            texts = beam_search(student, Toy({text: 1}), width, n_results=count, **options)[0]
+            cause = FORGETFUL if habits(student).forgetful else ""
+            expect_found(student, among({text: 1}, texts), {text}, {text: 1}, cause)
+
+
+@beam.check(points=1, backed_by=SEARCHES)
+def respects_max_length(student: Student) -> None:
+    """A sentence of exactly max_length characters is found, and no result is longer"""
+    sentences = {"abcd.": 0.4, "e.": 0.3, "fgh.": 0.2, "fi.": 0.1}
+    texts = search(student, sentences, 3, 4, max_length=4)
+    longest = max(texts, key=len, default="")
+    cause = "It takes too many steps. Stop at max_length characters, a closing period included."
+    expect(len(longest) <= 4, f"{student.asked} gave {longest!r}, {len(longest)} characters", cause=cause)
+    found = {text if len(text) == 4 else text.rstrip(".") + "." for text in texts} & cut(sentences, 4).keys()
+    cause = habits(student).cause
+    if not cause and len(longest) == 3 and "fi." in found and "fgh." in finds(student, sentences, 4, 4, max_length=5):
+        cause = "It takes one step too few. A period at step max_length still finishes a sentence."
+    if "fgh." not in found and not (len(texts) == 3 and all(text + "." in sentences for text in texts if len(text) < 4)):
+        expect_found(student, found, {"e.", "fgh."} | (found & {"abcd", "fi."}), sentences, cause)
+    toy = Toy(letters=[[4, 2, 1, *[0] * 25]])
+    texts = beam_search(student, toy, habits(student).width, n_results=3, max_length=1)[0]
+    expect(all(len(text) <= 1 for text in texts), f"{student.asked} gave {texts[:3]}")
+
+
+@beam.check(points=1, backed_by=SEARCHES)
+def distinct_results(student: Student) -> None:
+    """It returns n_results distinct texts, 10 unless given"""
+    toy = Toy(letters=[[4, 2, 1, 1.5, *[0] * 23, 3]])
+    for beam_size, wanted, options in ((habits(student).width, 3, {"n_results": 3}), (12, 10, {})):
+        texts = beam_search(student, toy, max(beam_size, habits(student).width), max_length=4, **options)[0]
+        message = f"{student.asked} gave {len(texts)} texts, expected {wanted}"
+        expect(len(texts) <= wanted, message, cause="It returns more than n_results texts.")
+        twice = [text for text in texts if texts.count(text) > 1]
+        expect(not twice, f"{student.asked} gave {twice[:1]} twice", cause="There are duplicates: add each text once.")
+        if "." in texts and all(text.endswith(".") for text in texts):
+            continue  # it drops the texts that were cut off, as it may
+        expect(len(texts) == wanted, message, "Keep every finished text, and return the n_results best.")
+
+
+@beam.check(points=0.5, backed_by=SEARCHES)
+def returns_strings(student: Student) -> None:
+    """It returns a list of strings"""
+    plain = beam_search(student, Toy(USUAL), habits(student).width, n_results=2, max_length=5)[1]
+    cause = "The texts are wrapped in something else. Return a list of strings, without their scores."
+    expect(plain, f"{student.asked} did not give a list of strings", cause=cause)

@@ -1,182 +1,312 @@
-"""Checks of the TCN: a fresh one with random parameters, in eval mode, and then the trained one."""
+"""Checks of a fresh TCN, with random parameters, in eval mode."""
+
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...checking import Array, Maybe, Student, close, expect, expect_close, hinting, log_softmax
-from ...checking.next_character import mean_nll
-from .data import read_windows
-from .rubric import tcn, training
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking.properties import (
+    expect_causal,
+    expect_independent_rows,
+    expect_layers_train,
+    expect_logits,
+    expect_repeatable,
+    rounding,
+)
+from ...probing import Floats
+from . import probes
+from .rubric import tcn
 from .toys import VOCAB
 
-Floats = NDArray[np.float32]
-SHAPE_HINT = "The output has a column for the first character and one after each input: L + 1 in all."
-EMPTY_HINT = "The empty text has one column, the first character's. A convolution can't take an input of length 0."
+SIZE = len(VOCAB)
+FIXED_LENGTH = "Every input is padded or cut to one length. The network must take any L, and give L + 1 columns."
+RANDOM_FIRST = "Column 0 is drawn at random in each call. Keep it in a torch.nn.Parameter that __init__ makes."
+RECURRENT = "This is not a convolutional network: a TCN's output depends on a limited window of inputs."
 
 
-def one_hot(rows: NDArray[np.int64]) -> Floats:
-    """(B, L) to (B, 28, L)"""
-    return np.ascontiguousarray(np.eye(len(VOCAB), dtype=np.float32)[rows].swapaxes(1, 2))
+class Layout(NamedTuple):
+    """How forward takes and gives its text, if not as the sheet says."""
+
+    length: int = 40  # one that works
+    transposed: bool = False
+    first: int = 1  # the column that follows input 0
+    cause: str = ""
 
 
-def random_rows(student: Student, batch: int, length: int) -> NDArray[np.int64]:
-    return student.rng.integers(len(VOCAB), size=(batch, length))
+def one_hot(student: Student, batch: int, length: int) -> Floats:
+    """Random text, (B, 28, L)"""
+    rows = student.rng.integers(SIZE, size=(batch, length))
+    return np.ascontiguousarray(np.eye(SIZE, dtype=np.float32)[rows].swapaxes(1, 2))
 
 
-def text_of(rows: NDArray[np.int64]) -> str:
-    return "".join(VOCAB[row] for row in rows[0])
+def text_of(x: Floats) -> str:
+    return "".join(VOCAB[row] for row in x[0].argmax(0))
 
 
-def forward(student: Student, x: Floats, finite: bool = True) -> Floats:
-    batch, _, length = x.shape
-    with hinting(SHAPE_HINT if length else EMPTY_HINT):
-        shape = Array(batch, len(VOCAB), length + 1, finite=finite)
-        return student.call("forward", f"TCN()(x), for x of shape {x.shape},", shape, x=x)
+@once
+def layout(student: Student) -> Layout:
+    x = one_hot(student, 2, 40)
+    try:
+        output = probes.forward(student, x)
+    except Failure:
+        with suppress(Failure):
+            if probes.forward(student, one_hot(student, 2, 250)).shape == (2, SIZE, 251):
+                return Layout(250)
+        raise
+    if output.shape == (2, 41, SIZE):
+        return Layout(transposed=True, cause="The axes are in the wrong order: the characters are on axis 1.")
+    if output.shape == (2, SIZE, 40):
+        if close(output[0, :, 0], output[1, :, 0]):
+            return Layout(cause="The column after the last character is missing. There are L + 1 in all.")
+        return Layout(first=0, cause="The column for the first character is missing. There are L + 1 in all.")
+    if output.ndim == 3 and output.shape[2] > 41 and probes.forward(student, x[..., :9]).shape == output.shape:
+        return Layout(output.shape[2] - 1, cause=FIXED_LENGTH)
+    if output.ndim != 3 or output.shape[:2] != (2, SIZE) or output.shape[2] < 8:
+        expect_shape(output, (2, SIZE, 41), student.asked)
+    return Layout(cause="The convolutions change the length: the padding is not (kernel_size - 1) * dilation." * (abs(output.shape[2] - 41) > 1))
 
 
-def predict_all(student: Student, text: str) -> Floats:
-    with hinting(SHAPE_HINT if text else EMPTY_HINT):
-        return student.call("predict_all", f"TCN().predict_all({text!r})", Array(len(VOCAB), len(text) + 1), text=text)
+def usual(student: Student, batch: int = 2) -> Floats:
+    return one_hot(student, batch, layout(student).length)
 
 
-def noise(outputs: Floats) -> float:
-    """What rounding may change. It grows with the size of the numbers."""
-    return 1e-3 * max(1.0, float(np.abs(outputs).max()) / 10)
+def following(student: Student, x: Floats, finite: bool = True) -> Floats:
+    """The output without column 0, so that column t follows input t, whatever the layout."""
+    known, output = layout(student), probes.forward(student, x)
+    expect(output.ndim == 3 and output.size, f"{student.asked} gave shape {output.shape}")
+    expect(not finite or np.isfinite(output).all(), f"{student.asked} gave NaN or infinity")
+    output = (output.swapaxes(1, 2) if known.transposed else output)[..., known.first :][..., : x.shape[2]]
+    expect(output.shape[:2] == x.shape[:2] and output.size, f"{student.asked} gave shape {output.shape}")
+    return output
 
 
-@tcn.check(points=2)
-def forward_shape(student: Student) -> None:
-    """forward takes one-hot text (B, 28, L) to (B, 28, L + 1)"""
-    for batch, length in ((2, 5), (1, 1), (3, 2), (1, 28), (2, 300)):
-        forward(student, one_hot(random_rows(student, batch, length)))
+def poisoned(student: Student, x: Floats, place: int) -> list[int]:
+    """The columns, counted as by `following`, that a NaN at this input reaches."""
+    x = x.copy()
+    x[:, :, place] = np.nan
+    return np.flatnonzero(np.isnan(following(student, x, finite=False)[0]).any(0)).tolist()
 
 
-@tcn.check(points=1, needs=[forward_shape])
-def repeatable(student: Student) -> None:
-    """In eval mode, the same input gives the same output"""
-    x = one_hot(random_rows(student, 2, 12))
-    first, second = forward(student, x), forward(student, x)
-    hint = "Something is random or remembered in eval mode. F.dropout needs training=self.training."
-    expect_close(second, first, "a second call of TCN()(x) with the same x", 1e-5, hint)
+def is_linear(outputs: Floats) -> bool:
+    """Whether the third output, for the mean of two inputs, is the mean of the first two."""
+    bend = np.abs(outputs[0] + outputs[1] - 2 * outputs[2]).max()
+    return bend <= 1e-4 * np.abs(outputs[0] - outputs[1]).max() + 2e-6 * np.abs(outputs).max()
 
 
-@tcn.check(points=3, needs=[repeatable])
-def log_probabilities(student: Student) -> None:
-    """predict_all gives forward's output as log-probabilities, (28, n + 1)"""
-    for length in (3, 1, 27):
-        rows = random_rows(student, 1, length)
-        log_probs, what = predict_all(student, text_of(rows)), f"TCN().predict_all({text_of(rows)!r})"
-        if close(np.exp(log_probs).sum(1), np.ones(len(VOCAB)), 1e-3):
-            hint = "It is normalised over time. Each column must be a distribution over the 28 characters."
-        elif close(log_probs.sum(0), np.ones(length + 1), 1e-3):
-            hint = "These are probabilities. Return their logarithms."
-        else:
-            hint = "Some or all columns are logits. Apply log_softmax over the characters, in the first column too."
-        expect_close(np.exp(log_probs).sum(0), np.ones(length + 1), f"{what}.exp().sum(0)", 1e-3, hint)
-        expected = log_softmax(forward(student, one_hot(rows))[0], 0)
-        hint = "predict_all must be log_softmax of forward, which gives logits or log-probabilities: no other softmax."
-        expect_close(log_probs, expected, what, noise(expected), hint)
+@once
+def first_is_random(student: Student) -> bool:
+    x = usual(student)
+    a, b = (probes.forward(student, x, steady=False) for _ in range(2))
+    return a.shape == b.shape and close(a[..., 1:], b[..., 1:]) and not close(a, b)
 
 
-@tcn.check(points=2, needs=[repeatable])
-def empty_text(student: Student) -> None:
-    """The empty text gives the first character's distribution"""
-    first = forward(student, one_hot(random_rows(student, 2, 3)))[:, :, :1]
-    what, hint = "the output for L = 0", "It must equal column 0 for any other text."
-    empty = forward(student, one_hot(random_rows(student, 2, 0)))
-    expect_close(log_softmax(empty, 1), log_softmax(first, 1), what, noise(first), hint)
-    column = predict_all(student, "")
-    expect_close(column, predict_all(student, "abc")[:, :1], "TCN().predict_all('')", noise(first), hint)
+@once
+def block_outputs(student: Student) -> Floats | None:
+    """For two inputs, their mean, and the first again with another step 0."""
+    a, b = student.rng.normal(size=(2, 16, 80)).astype(np.float32)
+    outputs = probes.block(student, np.stack([a, b, (a + b) / 2, np.concatenate([b[:, :1], a[:, 1:]], 1)]))
+    return outputs if outputs is not None and outputs.shape == (4, 16, 80) else None
 
 
-@tcn.check(points=4, needs=[repeatable])
+@tcn.check(points=1.5)
+def sees_the_past(student: Student) -> None:
+    """Each column depends on the two characters before it"""
+    x = usual(student, 1)
+    changed, place = x.copy(), 6
+    changed[:, :, place] = np.roll(x[:, :, place], 1, 1)
+    before, again, after = (following(student, each) for each in (x, x, changed))
+    moved = np.flatnonzero(np.abs(after - before).max((0, 1)) > 1e-6 + 2 * np.abs(again - before).max()) + 1
+    message = f"changing input {place} changes the columns {moved[:8].tolist()}, expected {place + 1} and {place + 2}"
+    expect(len(moved) > 1, message, "Each block needs a kernel of 2 or more.")
+    cause = Slip("The output is shifted or padded too far: a column ignores the character just before it.", 0.1)
+    expect(moved[0] <= place + 1, message, cause=cause)
+    advice = "Use a kernel of 2 or more, and a first dilation of 1."
+    expect({place + 1, place + 2} <= {*moved} or moved[0] <= place, message, advice, keeps=0.3)
+
+
+@tcn.check(points=2, backed_by=[sees_the_past])
+def convolutional(student: Student) -> None:
+    """It is convolutional: its reach is finite, and a shifted text gives shifted answers"""
+    found = probes.structure(student, usual(student))
+    expect(not found.other_kinds, f"TCN()(x) runs {', '.join(found.other_kinds)[:80]}", cause=RECURRENT)
+    if layout(student).length != 40 or layout(student).cause or not poisoned(student, usual(student, 1), 0):
+        return  # it can't be followed through a long text, which other checks charge for
+    for length in (150, 1500, 20_000):
+        x = one_hot(student, 1, length)
+        if (reach := max(poisoned(student, x, 0), default=0)) < length - 20:
+            whole, shifted = following(student, x), following(student, x[..., 3:])
+            what = "for a text without its first 3 characters, against the whole text, the last columns of TCN()(x)"
+            advice = "Beyond its reach, a convolution can't tell where the text began, or how long it is."
+            expect_close(shifted[..., -9:], whole[..., -9:], what, rounding(whole), advice, keeps=0.3)
+            return
+    message = f"input 0 still reaches column {reach + 1:,}"
+    expect(found.dilations, message, cause=RECURRENT)
+    expect(False, message, "Something mixes all the positions, such as a mean, a norm or a softmax over time.", keeps=0.5)
+
+
+TCN = [convolutional]
+REAL = [sees_the_past]
+
+
+@tcn.check(points=4.5, backed_by=TCN)
 def causal(student: Student) -> None:
     """Column i depends only on the characters before i"""
-    hint = "The network sees the future. Pad on the left only, shift the output by one, and don't normalise over time."
-    for length, places in ((1, [0]), (3, [2, 1]), (40, [39, 20, 5]), (270, [260])):
-        rows = random_rows(student, 1, length)
-        before = forward(student, one_hot(rows))
-        for place in places:
-            changed = rows.copy()
-            changed[:, place:] = (changed[:, place:] + 1) % len(VOCAB)
-            after = forward(student, one_hot(changed))[..., : place + 1]
-            what = f"after changing characters {place} onwards of {length}, TCN()(x)"
-            expect_close(after, before[..., : place + 1], what, noise(before) / 10, hint)
+    for length in {layout(student).length, max(layout(student).length, 270 * (not layout(student).cause))}:
+        x = one_hot(student, 1, length if layout(student).length == 40 else layout(student).length)
+        expect_causal(student, partial(following, student), x, np.roll(x, 1, 1), axes=(2, 2))
 
 
-@tcn.check(points=2, needs=[repeatable])
-def sees_the_past(student: Student) -> None:
-    """Input i reaches columns i + 1 and i + 2, and none before"""
-    for place in (0, 1, 9, 18):
-        x = one_hot(random_rows(student, 1, 20))
-        x[:, :, place] = np.nan
-        reached = np.isnan(forward(student, x, finite=False)[0]).any(0)
-        message = f"a NaN at input {place} of 20 reached columns {np.flatnonzero(reached).tolist()}"
-        expect(
-            not reached[: place + 1].any(), message, "The network sees the future, or the character that it predicts."
-        )
-        hint = (
-            "A prediction must use the two characters before it: shift by one, not more, with a kernel of 2 or more "
-            "and a first dilation of 1. Multiply the one-hot input; don't take its argmax."
-        )
-        expect(reached[place + 1 : place + 3].all(), f"{message}, not both {place + 1} and {place + 2}", hint)
+@tcn.check(points=0.5, backed_by=TCN)
+def follows_a_nan(student: Student) -> None:
+    """A NaN at input i reaches column i + 1, and none before"""
+    for place in (0, 9):
+        reached = poisoned(student, usual(student, 1), place)
+        message = f"a NaN at input {place} reached columns {[column + 1 for column in reached[:6]]}"
+        cause = "The one-hot input is turned into indices, as by argmax. Feed it to your layers as it is."
+        expect(reached, message, cause=cause)
+        expect(reached[0] == place, f"{message}, expected {place + 1} first")
 
 
-@tcn.check(points=2, needs=[repeatable])
-def prefixes_agree(student: Student) -> None:
-    """predict_next(text[:i]) is column i of predict_all(text)"""
-    text = text_of(random_rows(student, 1, 70))
-    whole = predict_all(student, text)
-    hint = "A column changes with what follows it: is it normalised over time, or does padding depend on the length?"
-    for length in (1, 2, 3, 8, 33, 70):
-        what = f"TCN().predict_next({text[:length]!r})"
-        column = student.call("predict_next", what, Array(len(VOCAB)), text=text[:length])
-        expect_close(column, whole[:, length], what, noise(whole), hint)
+@tcn.check(points=2, backed_by=TCN)
+def dilated(student: Student) -> None:
+    """The blocks are dilated, which widens their reach"""
+    if (outputs := block_outputs(student)) is not None:
+        reach = max(np.flatnonzero((outputs[0] != outputs[3]).any(0)), default=0)
+        message = f"the output of {student.asked} looks back {reach} steps, expected 16 or more"
+        expect(reach >= 16, message, cause="The block ignores its dilation. Pass it to the convolution.")
+    dilations = probes.structure(student, usual(student)).dilations
+    cause = "No convolution of the TCN is dilated. Let the dilations grow from block to block: 1, 2, 4, ..."
+    expect(max(dilations, default=2) > 1, f"TCN()(x) runs convolutions with the dilations {dilations}", cause=cause)
 
 
-@tcn.check(points=2, needs=[repeatable])
+@tcn.check(points=2, backed_by=TCN)
+def nonlinear(student: Student) -> None:
+    """Each block has a nonlinearity"""
+    a, b = x = usual(student)
+    scores, block = following(student, np.stack([a, b, (a + b) / 2])), block_outputs(student)
+    cause = "There is no nonlinearity between the convolutions. Put one, such as ReLU, in each block."
+    message = "the output for the mean of two inputs is the mean of their outputs"
+    expect(not is_linear(scores - scores.mean(1, keepdims=True)), f"{message}, so the network is linear", cause=cause)
+    found = probes.structure(student, x)
+    message = f"TCN()(x) runs {len(found.dilations)} convolutions and {found.nonlinearities} nonlinearities"
+    few = found.nonlinearities < 2 < len(found.dilations) or found.nonlinearities < 1 < len(found.dilations)
+    expect(not (few and (block is None or is_linear(block) or not found.nonlinearities)), message, cause=cause)
+
+
+@tcn.check(points=2.5, backed_by=TCN)
+def layers_train(student: Student) -> None:
+    """Every layer is among the parameters, and gets a gradient"""
+    expect_layers_train(student, probes.tcn_layers(student, usual(student)), spare_allowed=True)
+
+
+@tcn.check(points=1.5, backed_by=TCN)
+def gives_logits(student: Student) -> None:
+    """forward gives logits or log-probabilities"""
+    expect_logits(student, following(student, usual(student)), axis=1)
+
+
+@tcn.check(points=1, backed_by=TCN)
 def rows_are_independent(student: Student) -> None:
     """A text's output doesn't depend on the rest of its batch"""
-    x = one_hot(random_rows(student, 3, 9))
-    together = forward(student, x)
-    hint = "One row of the batch leaks into another. Look at each reshape, and at statistics taken over the batch."
-    for row in range(3):
-        alone = forward(student, x[row : row + 1])[0]
-        expect_close(together[row], alone, f"row {row} in a batch of 3, against that row alone,", noise(alone), hint)
+    x = usual(student, 3)
+    expect_independent_rows(student, lambda rows: following(student, x[rows]), 3)
 
 
-@tcn.check(points=1, needs=[forward_shape])
+def expect_columns(student: Student, batch: int, length: int) -> None:
+    output = probes.forward(student, one_hot(student, batch, length))
+    expect_shape(output, (batch, SIZE, length + 1), student.asked, cause=layout(student).cause)
+
+
+@tcn.check(points=2, backed_by=REAL)
+def forward_shape(student: Student) -> None:
+    """forward takes one-hot text (B, 28, L) to (B, 28, L + 1)"""
+    expect_columns(student, 2, 40)
+
+
+@tcn.check(points=1, backed_by=REAL)
+def any_length(student: Student) -> None:
+    """A batch may hold one text, and a text one character or hundreds"""
+    for batch, length in ((1, 1), (3, 2), (1, 28), (2, 300)):
+        expect_columns(student, batch, length)
+
+
+@tcn.check(points=1, backed_by=REAL)
+def empty_text(student: Student) -> None:
+    """The empty text gives the first character's distribution"""
+    expect_columns(student, 2, 0)
+    empty, first = (probes.forward(student, one_hot(student, 2, length), False)[..., :1] for length in (0, 3))
+    what, cause = "the output for L = 0, against column 0 for another text,", RANDOM_FIRST * first_is_random(student)
+    expect_close(log_softmax(empty, 1), log_softmax(first, 1), what, rounding(first), cause=cause)
+    column = probes.predict(student, "predict_all", "")
+    what = f"{student.asked}, against column 0 for 'abc',"
+    expect_close(column, probes.predict(student, "predict_all", "abc")[..., :1], what, rounding(first), cause=cause)
+
+
+@tcn.check(points=2.5, backed_by=REAL)
+def repeatable(student: Student) -> None:
+    """In eval mode, the same input gives the same output"""
+    expect(not first_is_random(student), "two calls of TCN()(x) differ in column 0", cause=RANDOM_FIRST)
+    expect_repeatable(student, lambda x: probes.forward(student, x, steady=False), usual(student))
+
+
+@tcn.check(points=3.5, backed_by=REAL)
 def first_character_is_learned(student: Student) -> None:
     """The first character's distribution is a parameter of the model"""
-    x = one_hot(random_rows(student, 2, 3))
+    cause = Slip("Column 0 is a constant. Keep the first character's scores in a torch.nn.Parameter.", 0.2)
     expect(
-        student.call("first_character_gradient", "the gradient of TCN()(x)[0, 0, 0]", float, x=x) > 0,
+        probes.first_character_gradient(student, usual(student)) > 0,
         "column 0 depends on none of TCN().parameters(), so training can't change it",
-        "Keep the first character's scores in a torch.nn.Parameter that __init__ makes.",
+        cause=RANDOM_FIRST if first_is_random(student) else cause,
     )
 
 
-@tcn.check(points=1, needs=[repeatable])
-def dilated_and_nonlinear(student: Student) -> None:
-    """The blocks are dilated, and have a nonlinearity"""
-    reach = student.call("block_reach", "CausalConv1dBlock(16, 16, 3, dilation=16)", Maybe(int), dilation=16)
-    message = f"the output of CausalConv1dBlock(16, 16, 3, dilation=16) looks back {reach} steps, expected 16 or more"
-    expect(reach is None or reach >= 16, message, "The dilation is ignored. Pass it to the convolution.")
-    a, b = one_hot(random_rows(student, 2, 30))
-    scores = forward(student, np.stack([a, b, (a + b) / 2]))
-    scores = scores - scores.mean(1, keepdims=True)  # takes away what a log_softmax added
-    bend = np.abs(scores[0] + scores[1] - 2 * scores[2]).max()
-    expect(
-        bend > 1e-4 * np.abs(scores[0] - scores[1]).max() + 2e-6 * np.abs(scores).max(),
-        "the output for the mean of two inputs is the mean of their outputs, so the network is linear",
-        "Put a nonlinearity, such as ReLU, after each block's convolution.",
-    )
+@tcn.check(points=3.5, backed_by=REAL)
+def log_probabilities(student: Student) -> None:
+    """predict_all gives forward's output as log-probabilities"""
+    x = usual(student, 1)
+    scores = probes.forward(student, np.concatenate([x, x]))[0]
+    scores = scores.T if layout(student).transposed else scores
+    answer, right = probes.predict(student, "predict_all", text_of(x)), log_softmax(scores, 0)
+    what, tolerance = student.asked, 10 * rounding(scores)
+    if answer.shape != right.shape or first_is_random(student):  # its own columns must then add up
+        expect_shape(answer, (SIZE, x.shape[2] + 1), what, cause=layout(student).cause)
+        expect_close(np.exp(answer).sum(0), np.ones(x.shape[2] + 1), f"{what}.exp().sum(0)", 1e-3)
+        return
+    mistakes = {
+        "These are logits. Apply log_softmax over the characters.": scores,
+        "These are probabilities. Return their logarithms.": np.exp(right),
+        "It is normalised over time. Each column must be a distribution over the characters.": log_softmax(scores, 1),
+        "It is normalised over a batch of one. Take log_softmax over the characters.": 0 * scores,
+        "A softmax comes before the log_softmax. There must be no other softmax.": log_softmax(np.exp(right), 0),
+        Slip("Column 0 is left as logits. It needs log_softmax too.", 0.4): np.hstack([scores[:, :1], right[:, 1:]]),
+    }
+    if close(answer, right, tolerance):
+        expect_close(np.exp(answer).sum(0), np.ones(len(answer.T)), f"{what}.exp().sum(0)", 1e-3)
+    expect_close(answer, right, what, tolerance, "predict_all is log_softmax of forward, for one text.", mistakes)
 
 
-@training.check(points=40)
-def validation_nll(student: Student) -> float:
-    """The trained model predicts the validation text"""
-    corpus = read_windows(student.data / "valid.txt")
-    return student.ramp(
-        "nll", mean_nll(student, "trained_predict_all", "load_model().predict_all(text)", corpus, VOCAB)
-    )
+@tcn.check(points=0.5, backed_by=REAL)
+def prefixes_agree(student: Student) -> None:
+    """predict_next(text[:i]) is column i of predict_all(text)"""
+    text = text_of(one_hot(student, 1, 70))
+    whole = probes.predict(student, "predict_all", text)
+    expect_shape(whole, (SIZE, 71), student.asked, cause=layout(student).cause)
+    advice = "A column changes with what follows it: is it normalised over time, or does padding depend on the length?"
+    for length in (1, 2, 8, 33, 70):
+        column = probes.predict(student, "predict_next", text[:length])
+        expect_close(column, whole[:, length], student.asked, 10 * rounding(whole), advice)
+
+
+@tcn.check(points=1, backed_by=REAL)
+def follows_the_device(student: Student) -> None:
+    """It runs on the device that its parameters are on"""
+    try:
+        probes.on_a_gpu(student, usual(student))
+    except Failure as failure:
+        # The source course's starter has no WEIGHTS, and its sheet says nothing of devices.
+        models = student.package / "models.py"
+        if failure.fault and "GPU" in failure.cause and models.is_file() and b"WEIGHTS" not in models.read_bytes():
+            failure.keeps = 1
+        raise

@@ -1,123 +1,149 @@
 """What the language checks ask the child to run."""
 
+from __future__ import annotations
+
 import functools
 import inspect
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from ...probing import IN_CHILD, Floats, probe
+from ...probing.shared import Layers, Step
+from .toys import Toy
 
-from ...sandbox.submitted import Unusable, lookup, trained_model
-from .toys import VOCAB, Toy, next_log_probs
+if IN_CHILD:
+    import torch
 
+    from ...probing.devices import PretendGPU, on_gpu
+    from ...probing.models import layers, shaken
+    from ...probing.steps import record_steps
+    from ...sandbox.submitted import Unusable, lookup, trained_model
+    from .stand_ins import Operations, Pairs, as_model
 
-def _model(toy: Toy) -> Any:
-    """The toy as one of the student's own LanguageModels."""
-    columns: dict[str, NDArray[np.float32]] = {}
-
-    def column(prefix: str) -> NDArray[np.float32]:
-        if prefix not in columns:
-            if not isinstance(prefix, str) or prefix.strip(VOCAB):
-                raise TypeError(f"a model takes a string of a to z, space and period, not {prefix!r}")
-            columns[prefix] = next_log_probs(toy, prefix).astype(np.float32)
-        return columns[prefix]
-
-    @functools.lru_cache(maxsize=64)
-    def before(text: str) -> NDArray[np.float32]:  # a beam's 28 candidates share this
-        return np.stack([column(text[:length]) for length in range(len(text) + 1)], 1)
-
-    def predict_all(self: Any, some_text: str) -> Tensor:
-        last = column(some_text)[:, None]
-        return torch.from_numpy(np.concatenate([before(some_text[:-1]), last], 1) if some_text else last.copy())
-
-    def predict_next(self: Any, some_text: str) -> Tensor:
-        return torch.from_numpy(column(some_text).copy())
-
-    methods = {"predict_all": predict_all, "predict_next": predict_next}
-    return type("TinyModel", (lookup("models.LanguageModel"),), methods)()
+BLOCK = {"in_channels": 16, "out_channels": 16, "kernel_size": 3, "dilation": 16}
 
 
-def log_likelihood(toy: Toy, text: str) -> Any:
-    return lookup("language.log_likelihood")(_model(toy), text)
+@probe("log_likelihood(model, {text})", finite=False)
+def log_likelihood(toy: Toy, text: str) -> float:
+    return lookup("language.log_likelihood")(as_model(toy), text)
 
 
-def sample_random(toy: Toy, count: int, options: dict[str, int]) -> list[Any]:
-    sample, model = lookup("language.sample_random"), _model(toy)
+@probe("sample_random(model{options:keywords})")
+def sample_random(toy: Toy, count: int = 1, **options: int) -> list[str | list[str]]:
+    sample, model = lookup("language.sample_random"), as_model(toy, options.get("max_length", 100), count)
     return [sample(model, **options) for _ in range(count)]
 
 
-def beam_search(toy: Toy, beam_size: int, options: dict[str, Any]) -> Any:
-    results = lookup("language.beam_search")(_model(toy), beam_size, **options)
-    return list(results) if isinstance(results, Iterable) and not isinstance(results, str) else results
+@probe("beam_search(model, {beam_size}{options:keywords})")
+def beam_search(toy: Toy, beam_size: int, **options: Any) -> tuple[list[str], bool]:
+    """The texts, in whatever they came, and whether that was a plain collection of strings."""
+    model = as_model(toy, options.get("max_length", 100), 28 * max(beam_size, 10))
+    results = lookup("language.beam_search")(model, beam_size, **options)
+    items = [results] if isinstance(results, str) else getattr(results, "elements", results)
+    if not isinstance(items, Iterable):
+        return items, False
+    found = list(items)
+    texts = [next((x for x in item if isinstance(x, str)), item) if isinstance(item, tuple | list) else item for item in found]
+    return texts, items is results and all(isinstance(item, str) for item in found)
 
 
-@functools.cache
-def _tcn() -> Any:
-    """A fresh TCN, shaken so that no layer that starts at zero can hide a fault."""
-    return _shaken(lookup("models.TCN")())
+def _new_tcn() -> Any:
+    return shaken(lookup("models.TCN")(), lambda model: model(torch.zeros(2, 28, 250)))
 
 
-def _shaken(module: nn.Module) -> nn.Module:
-    with torch.no_grad():
-        for parameter in module.parameters():
-            if not nn.parameter.is_lazy(parameter):
-                spread = 0.5 * parameter[0].numel() ** -0.5 if parameter.ndim > 1 else 0.1
-                parameter.add_(spread * torch.randn_like(parameter))
-    module.eval()
-    return module
+_tcn = functools.cache(_new_tcn)
 
 
-@torch.no_grad()
-def forward(x: NDArray[np.float32]) -> Any:
-    return _tcn()(torch.from_numpy(x))
-
-
-@torch.no_grad()
-def predict_all(text: str) -> Any:
-    return _tcn().predict_all(text)
-
-
-@torch.no_grad()
-def predict_next(text: str) -> Any:
-    return _tcn().predict_next(text)
-
-
-def first_character_gradient(x: NDArray[np.float32]) -> float:
-    """How strongly the first character's log-probability depends on the parameters that an optimizer would get."""
-    log_prob = _tcn()(torch.from_numpy(x)).log_softmax(1)[0, 0, 0]
-    parameters = [parameter for parameter in _tcn().parameters() if parameter.requires_grad]
-    if not (log_prob.requires_grad and parameters):
-        return 0.0
-    gradients = torch.autograd.grad(log_prob, parameters, allow_unused=True)
-    return sum(float(gradient.abs().sum()) for gradient in gradients if gradient is not None)
-
-
-@torch.no_grad()
-def block_reach(dilation: int) -> int | None:
-    """How many steps after a changed input a block's output still changes, or None if it is built another way."""
-    x = torch.randn(1, 16, 4 * dilation)
-    changed = torch.cat([x[:, :, :1] + torch.randn(1, 16, 1), x[:, :, 1:]], 2)
-    arguments = {"in_channels": 16, "out_channels": 16, "kernel_size": 3, "dilation": dilation}
+@contextmanager
+def _steady(steady: bool = True) -> Iterator[None]:
+    """Without what is random in eval mode, which has a check of its own."""
+    dropout = torch.nn.functional.dropout
+    if steady:
+        _tcn()
+        torch.default_generator.manual_seed(0)
+        torch.nn.functional.dropout = lambda input, *_, **__: input  # type: ignore[assignment]
     try:
-        block_class = lookup("models.TCN").CausalConv1dBlock
-        if not arguments.keys() <= inspect.signature(block_class).parameters.keys():
-            return None
-        block = _shaken(block_class(**arguments))
-        return int((block(x) != block(changed))[0].any(0).nonzero().max())
-    except Exception:  # the block's interface is the student's to change
-        return None
+        yield
+    finally:
+        torch.nn.functional.dropout = dropout
 
 
-def _trained() -> Any:
+@probe("TCN()(x), for x of shape {x.shape},", grad=False, finite=False)
+def forward(x: Floats, steady: bool = True) -> Floats:
+    with _steady(steady):
+        return _tcn()(torch.tensor(x))
+
+
+@probe("TCN().{method!s}({text})", grad=False)
+def predict(method: str, text: str) -> Floats:
+    with _steady():
+        return getattr(_tcn(), method)(text)
+
+
+@probe("the gradient of TCN()(x)[0, 0, 0]", at="__init__")
+def first_character_gradient(x: Floats) -> float:
+    """How strongly the first character's log-probability depends on the parameters that an optimizer would get."""
+    model = _new_tcn()
+    log_prob = model(torch.tensor(x)).log_softmax(1)[0, 0, 0]
+    if log_prob.requires_grad:
+        log_prob.backward()
+    return sum(float(weight.grad.abs().sum()) for weight in model.parameters() if weight.grad is not None)
+
+
+@probe("TCN()(x).backward()", at="__init__")
+def tcn_layers(x: Floats) -> Layers:
+    return layers(_new_tcn(), lambda model: model(torch.tensor(x)))
+
+
+class Structure(NamedTuple):
+    dilations: list[int]  # of the convolutions that ran and are wider than 1
+    nonlinearities: int
+    other_kinds: list[str]  # recurrent or attention kernels that ran
+
+
+@probe("TCN()(x)", grad=False)
+def structure(x: Floats) -> Structure:
+    model = _tcn()
+    with Operations() as seen:
+        model(torch.tensor(x))
+    return Structure(seen.dilations, seen.nonlinearities, sorted(seen.other_kinds))
+
+
+@probe("CausalConv1dBlock(16, 16, 3, dilation=16)", grad=False, finite=False)
+def block(x: Floats) -> Floats | None:
+    """None if the block is built or called another way: its interface is the student's to change."""
+    with suppress(Exception):
+        kind = getattr(lookup("models.TCN"), "CausalConv1dBlock", None) or lookup("models.CausalConv1dBlock")
+        if BLOCK.keys() <= inspect.signature(kind).parameters.keys():
+            with _steady():
+                output = shaken(kind(**BLOCK))(torch.tensor(x))
+            return output if output.shape == x.shape else None
+    return None
+
+
+@probe("on a GPU, TCN()(x) and TCN().predict_all(text)", at="forward", grad=False)
+def on_a_gpu(x: Floats) -> None:
+    model = _new_tcn()
+    with PretendGPU():
+        on_gpu(model)(on_gpu(torch.tensor(x)))
+        model.predict_all("a" * x.shape[2])
+
+
+@probe("load_model().predict_all(text)", grad=False, finite=False)
+def trained_predict_all(texts: list[str]) -> list[Floats]:
     model = trained_model("models.load_model")
     if not isinstance(model, lookup("models.TCN")):
         raise Unusable(f"load_model() returned a {type(model).__name__}, not a TCN")
-    return model
+    return [model.predict_all(text) for text in texts]
 
 
-@torch.no_grad()
-def trained_predict_all(texts: list[str]) -> list[Any]:
-    return [_trained().predict_all(text) for text in texts]
+@probe("train_step(model, optimizer, batch)")
+def train_steps(logits: Floats, batches: list[Floats]) -> list[Step]:
+    step = lookup("train.train_step")
+    return record_steps(
+        lambda: Pairs(logits),
+        lambda model, optimizer: lambda batch: step(model, optimizer, torch.tensor(batch)),
+        batches,
+        rate=0.5,
+    )

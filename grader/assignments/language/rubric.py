@@ -15,8 +15,8 @@ assignment = Assignment(
     flat=True,
 )
 
-likelihood = assignment.part("log_likelihood", 10, cpu_seconds=15)
-sampling = assignment.part("sample_random", 10, cpu_seconds=20)
-beam = assignment.part("beam_search", 20, cpu_seconds=40)
-tcn = assignment.part("tcn", 20, cpu_seconds=30)
-training = assignment.part("training", 40, targets={"nll": Ramp(zero=2.3, full=1.3)}, cpu_seconds=180)
+likelihood = assignment.part("log_likelihood", 10, cpu_seconds=15, code=("language.py:log_likelihood",))
+sampling = assignment.part("sample_random", 10, cpu_seconds=20, code=("language.py:sample_random",))
+beam = assignment.part("beam_search", 20, cpu_seconds=40, code=("language.py:beam_search",))
+tcn = assignment.part("tcn", 20, cpu_seconds=30, code=("models.py:*",))
+training = assignment.part("training", 40, targets={"nll": Ramp(zero=2.3, full=1.3)}, cpu_seconds=180, preload=("torch._dynamo",), code=("train.py:*",))
