@@ -130,10 +130,11 @@ class PartRun:
     def _counted(self, check: Check, result: CheckResult) -> CheckResult:
         """Good form earns nothing without any of the substance."""
         backing = [self._results[other] for other in check.backed_by]
-        if not (backing and result.share) or any(other.share for other in backing):
+        if not backing or any(other.share for other in backing) or result.status in ("error", "skipped"):
             return result
-        if result.status != "passed":
-            return replace(result, status="failed", share=0)
+        if result.status != "passed":  # its cause was worked out for code that does the main thing, so it is a guess
+            guess = {} if result.cause else {"hint": "", "advice": result.hint or result.advice}
+            return replace(result, status="failed", share=0, **guess)  # type: ignore[arg-type]
         status: Status = "error" if any(other.status == "error" for other in backing) else "skipped"
         return self._result(
             check, status, f'this holds, and counts once "{backing[0].title}" does', problem=backing[0].problem
@@ -141,7 +142,7 @@ class PartRun:
 
     def _run_check(self, check: Check, student: Student) -> CheckResult:
         student.rng = self._context.rng(f"{self.assignment.name}.{self.part.name}.{check.name}")
-        self._context.note = ""
+        self._context.note = student.asked = ""
         try:
             with np.errstate(all="ignore"):  # a submission's numbers may overflow
                 earned = check.run(student)

@@ -5,7 +5,7 @@ Anything else is `advice`. Both are shown even on hidden data, so neither quotes
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -44,6 +44,25 @@ class Failure(Exception):
 def expect(condition: object, message: str, advice: str = "", *, cause: str = "", keeps: float = 0) -> None:
     if not condition:
         raise Failure(message, advice, cause=cause, keeps=keeps)
+
+
+def expect_each(*tests: Callable[[], object]) -> None:
+    """Run them all, and fail with all that failed. For faults that share a check, so that each can cost more."""
+    failures = []
+    for test in tests:
+        try:
+            test()
+        except Failure as failure:
+            failures.append(failure)
+    if failures:
+        first, *others = {failure.cause or failure.message: failure for failure in failures}.values()
+        for other in others:
+            first.message, first.cause = (
+                f"{first.message}. Also, {other.message}",
+                f"{first.cause} {other.cause}".strip(),
+            )
+            first.keeps = max(0, first.keeps + other.keeps - 1)
+        raise first
 
 
 def keywords(options: Mapping[str, object]) -> str:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,12 @@ class Corpus:
 
 
 def earned_nll(
-    student: Student, predict: Predict, loader: str, corpus: Corpus, vocab: Sequence[str], unknown: tuple[float, float] = (0, 0)
+    student: Student,
+    predict: Predict,
+    loader: str,
+    corpus: Corpus,
+    vocab: Sequence[str],
+    unknown: tuple[float, float] = (0, 0),
 ) -> float:
     """The share that the model's "nll" earns. `unknown` is the share of the text that is not in `corpus`, and its nll.
 
@@ -53,7 +58,12 @@ def earned_nll(
         scored = scorer.score(other, pieces, np.zeros(len(corpus.starts), dtype=int))
         return with_unknown(float(np.mean([loss for loss, _ in scored])))
 
-    return earned_by_training(student, "nll", with_unknown(_mean_nll(student, scorer)), loader, rescore)
+    nll, unnormalised = with_unknown(_mean_nll(student, scorer)), scorer.totals[:1]
+    share = earned_by_training(student, "nll", nll, loader, rescore)
+    if unnormalised:  # the training is as good as ever, so this costs little
+        message = f"nll is {nll:.4g} once normalised, but the model's probabilities sum to {unnormalised[0]:.4g}, not 1"
+        raise Failure(message, "Each column must be log-probabilities over the characters.", keeps=0.9 * share)
+    return share
 
 
 def _mean_nll(student: Student, scorer: "_Scorer") -> float:
@@ -79,6 +89,7 @@ class _Scorer:
     predict: Predict
     corpus: Corpus
     vocab: Sequence[str]
+    totals: list[float] = field(default_factory=list)  # the sums of probabilities that were not 1
 
     def ask(self, student: Student, texts: list[str]) -> Iterator[LogProbs]:
         """Each text's log-probabilities, asked for a few at a time, so that memory stays flat."""
@@ -91,10 +102,11 @@ class _Scorer:
                 yield self.normalised(answer, len(text), student.asked)
 
     def normalised(self, log_probs: Floats, length: int, what: str) -> LogProbs:
-        """The model's own code is marked elsewhere, so here logits will do as well as log-probabilities."""
         expect_shape(log_probs, (len(self.vocab), length + 1), what)
         expect((log_probs < np.inf).all(), f"{what} gave NaN or infinity", "Did the model's training diverge?")
         scores = (log_probs - log_probs.max(0).clip(-1e30)).clip(FLOOR).astype(np.float32)
+        totals = np.exp(log_probs.clip(FLOOR, 30)).sum(0)
+        self.totals.extend(totals[np.abs(totals - 1) > 2e-3][:1])
         return scores - np.log(np.exp(scores).sum(0))
 
     def score(
@@ -117,8 +129,8 @@ class _Scorer:
                 raise Failure(
                     f"{auditor.asked} predicts one thing after {len(prefix)} characters ending in {prefix[-20:]!r} when "
                     f"the text goes on, and another when it stops there (by {np.abs(claim - answer[:, -1]).max():.3g})",
-                    cause="A prediction may depend only on the characters before it. This model sees the future, "
-                    "remembers earlier calls, or is random in eval mode.",
+                    cause="A prediction may depend only on the characters before it. This model sees "
+                    "the future, remembers earlier calls, or is random in eval mode.",
                 )
 
 
@@ -134,3 +146,10 @@ def _apart(corpus: Corpus, order: NDArray[np.int64], columns: NDArray[np.int64])
             if len(chosen) == AUDITS:
                 break
     return chosen
+
+
+def mean_nll(student: Student, probe: str, what: str, corpus: Corpus, vocab: Sequence[str]) -> float:  # TEMPORARY
+    from .shapes import Array
+
+    predict = lambda asked, texts: asked.call(probe, what, [Array(..., finite=False)], texts=texts)  # noqa: E731
+    return _mean_nll(student, _Scorer(predict, corpus, vocab))  # type: ignore[arg-type]

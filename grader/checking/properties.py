@@ -97,7 +97,7 @@ def expect_frequencies(
 def fitting_distribution(counts: Mapping[Outcome, int], mistakes: Mapping[str, Mapping[Outcome, float]]) -> str:
     """The first cause in `mistakes` whose distribution the draws fit, or ""."""
     total = sum(counts.values())
-    for cause, chances in mistakes.items():
+    for cause, chances in mistakes.items() if total else ():
         if not any(implausible(counts.get(x, 0), total, chances.get(x, 0), 1e-5) for x in {*counts, *chances}):
             return cause
     return ""

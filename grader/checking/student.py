@@ -168,7 +168,9 @@ def once(function: Callable[[Student], Found]) -> Callable[[Student], Found]:
             finally:
                 student.rng = rng
             context.found[function] = answer, student.asked, context.last, context.where
-        answer, student.asked, context.last, context.where = context.found[function]
+        answer, *call = context.found[function]
+        if isinstance(answer, Failure) or not student.asked:  # else a message may be about the check's own call
+            student.asked, context.last, context.where = call
         if isinstance(answer, Failure):
             raise answer
         return answer

@@ -1,5 +1,6 @@
 """Checks of beam_search. `habits` finds the mistakes that would hide all else, and `search` allows for them."""
 
+import itertools
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,7 +25,9 @@ WIDE_BEAM = (
 )
 WRONG_AVERAGES: dict[str, Score] = {
     "average_log_likelihood is ignored: these are the best by total log-likelihood.": total,
-    Slip("The average is over len(text) - 1. Divide by the whole length, period included.", 0.5): lambda ll, n: ll / (n - 1),
+    Slip("The average is over len(text) - 1. Divide by the whole length, period included.", 0.5): lambda ll, n: (
+        ll / (n - 1)
+    ),
     Slip("The average is over len(text) + 1. Divide by the number of characters.", 0.5): lambda ll, n: ll / (n + 1),
 }
 USUAL = {"cab.": 0.4, "cd.": 0.3, "efg.": 0.2, "ch.": 0.1}
@@ -35,6 +38,7 @@ class Habits(NamedTuple):
     forgetful: bool = False  # it gives the model the last character only
     crowded: bool = False  # prefixes or repeats push sentences out of its results
     cause: str = ""  # of the checks that these habits make it fail
+    complete: bool = False  # with them, it finds all the sentences of a small model
 
 
 def among(sentences: Sentences, texts: list[str]) -> set[str]:
@@ -44,18 +48,23 @@ def among(sentences: Sentences, texts: list[str]) -> set[str]:
 
 @once
 def habits(student: Student) -> Habits:
-    for width, forgetful in ((6, False), (30, False), (6, True), (30, True)):
-        with suppress(Failure):
-            ask = partial(beam_search, student, Toy(USUAL, forgetful=forgetful), width, max_length=6)
-            texts = ask(n_results=4)[0]
-            crowded = among(USUAL, texts) < USUAL.keys() and among(USUAL, ask(n_results=MANY)[0]) > among(USUAL, texts)
-            if crowded or among(USUAL, texts):
-                cause = NARROW if width > 6 else ""
-                if any("." in text[:-1] for text in texts):
-                    cause = AFTER_PERIOD
-                elif any(text + "." not in USUAL and text not in USUAL and len(text) < 3 for text in texts):
-                    cause = UNFINISHED
-                return Habits(width, forgetful, crowded, cause)
+    for width in (6, 30):
+        most, chosen = 0, Habits()
+        for forgetful, crowded in itertools.product((False, True), repeat=2):
+            with suppress(Failure):
+                toy = Toy(USUAL, forgetful=forgetful)
+                texts = beam_search(student, toy, width, n_results=MANY if crowded else 4, max_length=6)[0]
+                if len(among(USUAL, texts)) > most:
+                    cause = NARROW if width > 6 else ""
+                    if any("." in text[:-1] for text in texts):
+                        cause = AFTER_PERIOD
+                    elif {"c", "ca", "e"} & {*texts}:
+                        cause = UNFINISHED
+                    most, chosen = len(among(USUAL, texts)), Habits(width, forgetful, crowded, cause)
+            if most == len(USUAL):
+                break
+        if most:
+            return chosen._replace(complete=most == len(USUAL))
     return Habits()
 
 
@@ -67,10 +76,14 @@ def search(student: Student, sentences: Sentences, n_results: int, beam_size: in
 
 def finds(student: Student, sentences: Sentences, count: int, beam_size: int = 0, **options: Any) -> set[str]:
     """The sentences that it returns when asked for `count`, or for enough where its results are crowded."""
-    return among(sentences, search(student, sentences, MANY if habits(student).crowded else count, beam_size, **options))
+    return among(
+        sentences, search(student, sentences, MANY if habits(student).crowded else count, beam_size, **options)
+    )
 
 
-def expect_found(student: Student, found: set[str], wanted: set[str] | None, sentences: Sentences, cause: str = "") -> None:
+def expect_found(
+    student: Student, found: set[str], wanted: set[str] | None, sentences: Sentences, cause: str = ""
+) -> None:
     ranked = sorted(sentences.items(), key=lambda item: -item[1])
     model = ", ".join(f"{_short(text)} ({chance:.2g})" for text, chance in ranked[:7]) + ", ..." * (len(ranked) > 7)
     got, right = (", ".join(map(_short, sorted(texts or ()))) for texts in (found, wanted))
@@ -82,7 +95,9 @@ def _short(text: str) -> str:
     return repr(text) if len(text) < 20 else f"{text[:3] + '...' + text[-3:]!r} of {len(text)} characters"
 
 
-def expect_ranking(student: Student, sentences: Sentences, count: int, score: Score, mistakes: dict[str, Score], **options: Any) -> None:
+def expect_ranking(
+    student: Student, sentences: Sentences, count: int, score: Score, mistakes: dict[str, Score], **options: Any
+) -> None:
     """The `count` results are the best by `score`. Crowded ones need only be the best of all that it can return."""
     texts = search(student, sentences, count, **options)
     found, wanted = among(sentences, texts), best(sentences, count, score)
@@ -97,6 +112,8 @@ def expect_ranking(student: Student, sentences: Sentences, count: int, score: Sc
             return
         student.asked = asked
     fitting = [cause for cause, rival in mistakes.items() if best(sentences, count, rival) == found]
+    if texts and not found and habits(student).crowded and not habits(student).cause:
+        fitting = ["It finds the sentences, and then returns the texts with the lowest scores in their place."]
     expect_found(student, found, wanted, sentences, fitting[0] if fitting else "")
 
 
@@ -117,7 +134,12 @@ def takes_the_likeliest(student: Student) -> None:
     cause = "It draws at random. A beam search tries every character after each text, and keeps the best."
     expect(set(texts) == set(again), f"{student.asked} gave {texts[:3]}, and then {again[:3]}", cause=cause)
     message = f"{student.asked} gave {texts[:3]}, with a model whose likeliest text is {wanted!r}"
-    expect(among({wanted: 1}, texts), message, cause=FORGETFUL * habits(student).forgetful)
+    expect(
+        among({wanted: 1}, texts),
+        message,
+        cause=FORGETFUL * habits(student).forgetful,
+        keeps=0.5 * habits(student).complete,
+    )
 
 
 @beam.check(points=0.25)
@@ -134,7 +156,7 @@ def finds_unlikely_texts(student: Student) -> None:
 SEARCHES = [takes_the_likeliest, finds_unlikely_texts]
 
 
-@beam.check(points=2.5, backed_by=SEARCHES)
+@beam.check(points=3, backed_by=SEARCHES)
 def results_are_finished(student: Student) -> None:
     """Each result ends at its first period, or at max_length"""
     for text in (texts := search(student, USUAL, 4, max_length=6)):
@@ -144,7 +166,7 @@ def results_are_finished(student: Student) -> None:
         expect(text.endswith(".") or len(text) >= 6, gave, cause=NO_PERIOD if dropped else UNFINISHED)
 
 
-@beam.check(points=1.5, backed_by=SEARCHES)
+@beam.check(points=2.25, backed_by=SEARCHES)
 def best_by_total(student: Student) -> None:
     """With a beam wide enough for every sentence, it returns the n_results likeliest"""
     mistakes: dict[str, Score] = {
@@ -167,7 +189,10 @@ def _first(sentences: Sentences, count: int, score: Score = total) -> set[str] |
 @beam.check(points=2.25, backed_by=SEARCHES)
 def searches_to_the_end(student: Student) -> None:
     """It goes on until no unfinished text could be among the results"""
-    for sentences, count in (({"a.": 0.1, "b.": 0.05, "cdef.": 0.5, "ghi.": 0.35}, 2), ({".": 0.8, "a.": 0.15, "bc.": 0.05}, 3)):
+    for sentences, count in (
+        ({"a.": 0.1, "b.": 0.05, "cdef.": 0.5, "ghi.": 0.35}, 2),
+        ({".": 0.8, "a.": 0.15, "bc.": 0.05}, 3),
+    ):
         texts = search(student, sentences, count, 4 if habits(student).width == 6 else 0, max_length=7)
         found, wanted = among(sentences, texts), best(sentences, count) or set()
         early = found and not found >= wanted and max(map(len, found)) < max(map(len, wanted))
@@ -194,12 +219,12 @@ def best_by_average(student: Student) -> None:
 
 def expect_winner(student: Student, beam_size: int, averaged: bool) -> None:
     sentences, winner = garden_path(student.rng, rank=beam_size)
-    found = finds(student, sentences, 1, beam_size, max_length=4, average_log_likelihood=averaged)
+    found = finds(student, sentences, 1, beam_size, max_length=5, average_log_likelihood=averaged)
     cause = NARROW_BEAM if found else habits(student).cause
     expect_found(student, found & {winner} or found, {winner}, sentences, cause)
 
 
-@beam.check(points=2, backed_by=SEARCHES)
+@beam.check(points=2.25, backed_by=SEARCHES)
 def keeps_a_full_beam(student: Student) -> None:
     """It keeps beam_size texts at each step, so it finds what a greedy search misses"""
     for beam_size, averaged in ((2, False), (6, False), (3, True)):
@@ -211,13 +236,13 @@ def keeps_no_more(student: Student) -> None:
     """It keeps no more than beam_size texts, so it misses what an exhaustive search finds"""
     for beam_size, averaged in ((2, False), (4, True)):
         sentences, winner = garden_path(student.rng, rank=beam_size + 1)
-        found = finds(student, sentences, 1, beam_size, max_length=4, average_log_likelihood=averaged)
+        found = finds(student, sentences, 1, beam_size, max_length=5, average_log_likelihood=averaged)
         message = f"{student.asked} found {winner!r}, though {winner[:2]!r} is not among the {beam_size} best prefixes"
         expect(winner not in found, message, cause=WIDE_BEAM)
         expect(found, f"{student.asked} found none of the model's sentences", cause=habits(student).cause)
 
 
-@beam.check(points=1.25, backed_by=SEARCHES)
+@beam.check(points=1.5, backed_by=SEARCHES)
 def narrow_beam(student: Student) -> None:
     """A beam may be as narrow as 1, and narrower than n_results"""
     for beam_size, n_results, keeps in ((3, 1, 0), (2, 5, 0.3), (1, 1, 0.3)):
@@ -233,21 +258,19 @@ def narrow_beam(student: Student) -> None:
 @beam.check(points=0.75, backed_by=SEARCHES)
 def wide_beam(student: Student) -> None:
     """A beam of 100, which is wider than the vocabulary, keeps 100 texts"""
-    if habits(student).forgetful:
-        return
-    sentences, winner = garden_path(student.rng, rank=100)
-    found, narrow = finds(student, sentences, 1, 100, max_length=4), garden_path(student.rng, rank=6)
-    message = f"{student.asked} missed the best sentence, {winner!r}, whose first two characters are the 100th best"
-    if winner not in found:
-        capped = narrow[1] in finds(student, narrow[0], 1, 6, max_length=4)
-        cause = "The beam never grows beyond a fixed size, such as the 28 candidates of the first step."
-        expect(False, message, cause=cause if capped else NARROW_BEAM if found else "")
+    sentences, winner = garden_path(student.rng, rank=90)
+    if winner not in finds(student, sentences, 1, 100, max_length=5):
+        message = f"{student.asked} missed the best sentence, {winner!r}, whose first two characters are the 90th best"
+        sentences, winner = garden_path(student.rng, rank=20)
+        capped = winner in finds(student, sentences, 1, 100, max_length=5)
+        cause = "The beam is cut to fewer than beam_size texts, such as the 28 candidates of the first step."
+        expect(False, message, cause=cause if capped else FORGETFUL * habits(student).forgetful)
 
 
-@beam.check(points=1, backed_by=SEARCHES)
+@beam.check(points=2.5, backed_by=SEARCHES)
 def whole_text(student: Student) -> None:
     """The model is given the whole text so far, which may have 100 characters by default"""
-    for length, options in ((6, {"max_length": 8}), (99, {})):
+    for length, options in ((6, {"max_length": 8}), (98, {})):
         text = "".join(student.rng.choice(list("abc"), length)) + "."
         width, count = 2 if habits(student).width == 6 else 30, MANY if habits(student).crowded else 1
         if length == 6 or width == 2:
@@ -268,7 +291,9 @@ def respects_max_length(student: Student) -> None:
     cause = habits(student).cause
     if not cause and len(longest) == 3 and "fi." in found and "fgh." in finds(student, sentences, 4, 4, max_length=5):
         cause = "It takes one step too few. A period at step max_length still finishes a sentence."
-    if "fgh." not in found and not (len(texts) == 3 and all(text + "." in sentences for text in texts if len(text) < 4)):
+    if "fgh." not in found and not (
+        len(texts) == 3 and all(text + "." in sentences for text in texts if len(text) < 4)
+    ):
         expect_found(student, found, {"e.", "fgh."} | (found & {"abcd", "fi."}), sentences, cause)
     toy = Toy(letters=[[4, 2, 1, *[0] * 25]])
     texts = beam_search(student, toy, habits(student).width, n_results=3, max_length=1)[0]

@@ -21,7 +21,8 @@ def variants(toy: Toy, text: str) -> dict[str, float]:
         RIGHT: terms.sum(),
         "Off by one: character i is scored by column i of predict_all, not i + 1.": late.sum(),
         "Off by one: character i is scored by column i of predict_all, not i - 1.": columns[places - 1, rows].sum(),
-        Slip("This is the mean over the characters. The log-likelihood is their sum.", 0.25): terms.sum() / max(1, len(text)),
+        Slip("This is the mean over the characters. The log-likelihood is their sum.", 0.25): terms.sum()
+        / max(1, len(text)),
         Slip("The sign is wrong: a log-likelihood is never above 0.", 0.4): -terms.sum(),
         FIRST_LEFT_OUT: terms[1:].sum(),
         Slip("The last character is left out.", 0.25): terms[:-1].sum(),
@@ -40,7 +41,9 @@ def variants(toy: Toy, text: str) -> dict[str, float]:
         "The columns are normalised again, over time. They are ready to use.": (
             (columns - np.logaddexp.reduce(columns, 0))[places, rows].sum()
         ),
-        "Every character's probability is that of the text so far, so early ones count many times.": np.cumsum(terms).sum(),
+        "Every character's probability is that of the text so far, so early ones count many times.": np.cumsum(
+            terms
+        ).sum(),
     }
 
 
@@ -68,7 +71,9 @@ def expect_as_usual(student: Student, text: str) -> None:
     if close(answer, variants(toy, text)[usual]):
         return
     mistakes = {
-        "Scoring stops at a period. Every character of the text counts.": toy.log_likelihood(text[: text.find(".") + 1] or text),
+        "Scoring stops at a period. Every character of the text counts.": toy.log_likelihood(
+            text[: text.find(".") + 1] or text
+        ),
         "Spaces are stripped from the text. Every character counts.": toy.log_likelihood(text.strip()),
         "Spaces are left out. Every character counts.": toy.log_likelihood(text.replace(" ", "")),
         "Periods are left out. Every character counts.": toy.log_likelihood(text.replace(".", "")),
@@ -103,7 +108,9 @@ def uses_the_model(student: Student) -> None:
             own += toy.says(own)
         other = "".join(VOCAB[(VOCAB.index(character) + 1) % 26] for character in own)
         likelier, less = (log_likelihood(student, toy, text) for text in (own, other))
-        message = f"for a model that only says {own!r}, that text scores {likelier:.4g}, and {other!r} scores {less:.4g}"
+        message = (
+            f"for a model that only says {own!r}, that text scores {likelier:.4g}, and {other!r} scores {less:.4g}"
+        )
         expect(likelier > less, message, "Pick each character's own row and column from model.predict_all(some_text).")
 
 

@@ -17,6 +17,8 @@ RANKS = np.array([0.45, 0.12, 0.06, *np.linspace(1.4, 0.6, 24) * 0.37 / 24])  # 
 
 
 def sample(student: Student, toy: Toy, count: int = 1, **options: int) -> list[str]:
+    """A sampler that ignores max_length is stopped by a period, unless that is what the check is about."""
+    toy = toy if toy is NEVER_ENDS else toy._replace(ends_at=options["max_length"])
     texts = sample_random(student, toy, count, **options)
     expect(len(texts) == count, f"{student.asked} gave nothing")
     return ["".join(text) for text in texts]
@@ -52,7 +54,12 @@ def follows_the_model(student: Student) -> None:
     elif len(text) == 1:
         cause = "It stops after one character, or keeps only one."
     message = f"{student.asked} gave {text!r}, with a model that always says {toy.says(text[:1])!r} after {text[:1]!r}"
-    expect(follows(toy, text, slice(-1, None)), message, "Draw from model.predict_next(text), and add to text.", cause=cause)
+    expect(
+        follows(toy, text, slice(-1, None)),
+        message,
+        "Draw from model.predict_next(text), and add to text.",
+        cause=cause,
+    )
 
 
 @sampling.check(points=1)
@@ -81,9 +88,16 @@ def character_frequencies(student: Student) -> None:
     def chances(weights: np.ndarray) -> dict[str, float]:
         return dict(zip(letters, weights / weights.sum(), strict=True))
 
-    mistakes = {GREEDY: chances(np.eye(27)[0]), "Every character is equally likely: the model is ignored.": chances(np.ones(27))}
-    mistakes["A softmax is taken of probabilities. The model gives log-probabilities: use them once."] = chances(np.exp(RANKS))
-    mistakes["The log-probabilities are used as weights. Take exp() first, or pass them as logits."] = chances(-np.log(RANKS))
+    mistakes = {
+        GREEDY: chances(np.eye(27)[0]),
+        "Every character is equally likely: the model is ignored.": chances(np.ones(27)),
+    }
+    mistakes["A softmax is taken of probabilities. The model gives log-probabilities: use them once."] = chances(
+        np.exp(RANKS)
+    )
+    mistakes["The log-probabilities are used as weights. Take exp() first, or pass them as logits."] = chances(
+        -np.log(RANKS)
+    )
     cut = "Unlikely characters never come up. Draw from all 28, with no top-k or threshold."
     tempered = "The distribution is tempered: sharper or flatter than the model's. Use it as it is."
     rivals = [{cut: chances(RANKS * (np.arange(27) < k))} for k in range(2, 27) if not counts[letters[k]]]

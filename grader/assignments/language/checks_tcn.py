@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking import (
+    Failure,
+    Slip,
+    Student,
+    close,
+    expect,
+    expect_close,
+    expect_each,
+    expect_shape,
+    log_softmax,
+    once,
+)
 from ...checking.properties import (
     expect_causal,
     expect_independent_rows,
@@ -65,7 +76,10 @@ def layout(student: Student) -> Layout:
         return Layout(output.shape[2] - 1, cause=FIXED_LENGTH)
     if output.ndim != 3 or output.shape[:2] != (2, SIZE) or output.shape[2] < 8:
         expect_shape(output, (2, SIZE, 41), student.asked)
-    return Layout(cause="The convolutions change the length: the padding is not (kernel_size - 1) * dilation." * (abs(output.shape[2] - 41) > 1))
+    return Layout(
+        cause="The convolutions change the length: the padding is not (kernel_size - 1) * dilation."
+        * (abs(output.shape[2] - 41) > 1)
+    )
 
 
 def usual(student: Student, batch: int = 2) -> Floats:
@@ -143,22 +157,23 @@ def convolutional(student: Student) -> None:
             return
     message = f"input 0 still reaches column {reach + 1:,}"
     expect(found.dilations, message, cause=RECURRENT)
-    expect(False, message, "Something mixes all the positions, such as a mean, a norm or a softmax over time.", keeps=0.5)
+    expect(
+        False, message, "Something mixes all the positions, such as a mean, a norm or a softmax over time.", keeps=0.5
+    )
 
 
 TCN = [convolutional]
 REAL = [sees_the_past]
 
 
-@tcn.check(points=4.5, backed_by=TCN)
-def causal(student: Student) -> None:
+def future_is_unseen(student: Student) -> None:
     """Column i depends only on the characters before i"""
     for length in {layout(student).length, max(layout(student).length, 270 * (not layout(student).cause))}:
         x = one_hot(student, 1, length if layout(student).length == 40 else layout(student).length)
         expect_causal(student, partial(following, student), x, np.roll(x, 1, 1), axes=(2, 2))
 
 
-@tcn.check(points=0.5, backed_by=TCN)
+@tcn.check(points=0.25, backed_by=TCN)
 def follows_a_nan(student: Student) -> None:
     """A NaN at input i reaches column i + 1, and none before"""
     for place in (0, 9):
@@ -169,7 +184,6 @@ def follows_a_nan(student: Student) -> None:
         expect(reached[0] == place, f"{message}, expected {place + 1} first")
 
 
-@tcn.check(points=2, backed_by=TCN)
 def dilated(student: Student) -> None:
     """The blocks are dilated, which widens their reach"""
     if (outputs := block_outputs(student)) is not None:
@@ -181,7 +195,6 @@ def dilated(student: Student) -> None:
     expect(max(dilations, default=2) > 1, f"TCN()(x) runs convolutions with the dilations {dilations}", cause=cause)
 
 
-@tcn.check(points=2, backed_by=TCN)
 def nonlinear(student: Student) -> None:
     """Each block has a nonlinearity"""
     a, b = x = usual(student)
@@ -195,19 +208,16 @@ def nonlinear(student: Student) -> None:
     expect(not (few and (block is None or is_linear(block) or not found.nonlinearities)), message, cause=cause)
 
 
-@tcn.check(points=2.5, backed_by=TCN)
 def layers_train(student: Student) -> None:
     """Every layer is among the parameters, and gets a gradient"""
     expect_layers_train(student, probes.tcn_layers(student, usual(student)), spare_allowed=True)
 
 
-@tcn.check(points=1.5, backed_by=TCN)
 def gives_logits(student: Student) -> None:
     """forward gives logits or log-probabilities"""
     expect_logits(student, following(student, usual(student)), axis=1)
 
 
-@tcn.check(points=1, backed_by=TCN)
 def rows_are_independent(student: Student) -> None:
     """A text's output doesn't depend on the rest of its batch"""
     x = usual(student, 3)
@@ -219,20 +229,18 @@ def expect_columns(student: Student, batch: int, length: int) -> None:
     expect_shape(output, (batch, SIZE, length + 1), student.asked, cause=layout(student).cause)
 
 
-@tcn.check(points=2, backed_by=REAL)
+@tcn.check(points=1.5, backed_by=REAL)
 def forward_shape(student: Student) -> None:
     """forward takes one-hot text (B, 28, L) to (B, 28, L + 1)"""
     expect_columns(student, 2, 40)
 
 
-@tcn.check(points=1, backed_by=REAL)
 def any_length(student: Student) -> None:
     """A batch may hold one text, and a text one character or hundreds"""
     for batch, length in ((1, 1), (3, 2), (1, 28), (2, 300)):
         expect_columns(student, batch, length)
 
 
-@tcn.check(points=1, backed_by=REAL)
 def empty_text(student: Student) -> None:
     """The empty text gives the first character's distribution"""
     expect_columns(student, 2, 0)
@@ -244,14 +252,12 @@ def empty_text(student: Student) -> None:
     expect_close(column, probes.predict(student, "predict_all", "abc")[..., :1], what, rounding(first), cause=cause)
 
 
-@tcn.check(points=2.5, backed_by=REAL)
-def repeatable(student: Student) -> None:
+def calls_agree(student: Student) -> None:
     """In eval mode, the same input gives the same output"""
     expect(not first_is_random(student), "two calls of TCN()(x) differ in column 0", cause=RANDOM_FIRST)
     expect_repeatable(student, lambda x: probes.forward(student, x, steady=False), usual(student))
 
 
-@tcn.check(points=3.5, backed_by=REAL)
 def first_character_is_learned(student: Student) -> None:
     """The first character's distribution is a parameter of the model"""
     cause = Slip("Column 0 is a constant. Keep the first character's scores in a torch.nn.Parameter.", 0.2)
@@ -262,8 +268,7 @@ def first_character_is_learned(student: Student) -> None:
     )
 
 
-@tcn.check(points=3.5, backed_by=REAL)
-def log_probabilities(student: Student) -> None:
+def predict_all_normalises(student: Student) -> None:
     """predict_all gives forward's output as log-probabilities"""
     x = usual(student, 1)
     scores = probes.forward(student, np.concatenate([x, x]))[0]
@@ -287,19 +292,63 @@ def log_probabilities(student: Student) -> None:
     expect_close(answer, right, what, tolerance, "predict_all is log_softmax of forward, for one text.", mistakes)
 
 
-@tcn.check(points=0.5, backed_by=REAL)
 def prefixes_agree(student: Student) -> None:
     """predict_next(text[:i]) is column i of predict_all(text)"""
     text = text_of(one_hot(student, 1, 70))
-    whole = probes.predict(student, "predict_all", text)
-    expect_shape(whole, (SIZE, 71), student.asked, cause=layout(student).cause)
+    try:
+        predict_all_normalises(student)
+        whole = probes.predict(student, "predict_all", text)
+        expect_shape(whole, (SIZE, 71), student.asked)
+        columns = {length: probes.predict(student, "predict_next", text[:length]) for length in (2, 8, 33, 70)}
+    except Failure:
+        return  # other checks charge for that
     advice = "A column changes with what follows it: is it normalised over time, or does padding depend on the length?"
-    for length in (1, 2, 8, 33, 70):
-        column = probes.predict(student, "predict_next", text[:length])
-        expect_close(column, whole[:, length], student.asked, 10 * rounding(whole), advice)
+    for length, column in columns.items():
+        expect_close(
+            column, whole[:, length], f"TCN().predict_next(text[:{length}])", 10 * rounding(whole), advice, keeps=0.5
+        )
 
 
-@tcn.check(points=1, backed_by=REAL)
+@tcn.check(points=5.5, backed_by=TCN)
+def causal(student: Student) -> None:
+    """Column i depends only on the characters before i"""
+    future_is_unseen(student)
+    if not layout(student).cause:
+        prefixes_agree(student)
+
+
+@tcn.check(points=3, backed_by=TCN)
+def dilated_and_nonlinear(student: Student) -> None:
+    """The blocks are dilated, and have a nonlinearity"""
+    expect_each(lambda: dilated(student), lambda: nonlinear(student))
+
+
+@tcn.check(points=3.25, backed_by=TCN)
+def everything_is_learned(student: Student) -> None:
+    """Every layer, and the first character's distribution, is among the parameters and gets a gradient"""
+    expect_each(lambda: first_character_is_learned(student), lambda: layers_train(student))
+
+
+@tcn.check(points=2.75, backed_by=REAL)
+def log_probabilities(student: Student) -> None:
+    """forward gives logits or log-probabilities, and predict_all the same as log-probabilities"""
+    expect_each(lambda: gives_logits(student), lambda: predict_all_normalises(student))
+
+
+@tcn.check(points=2, backed_by=REAL)
+def repeatable(student: Student) -> None:
+    """In eval mode, a text's output is the same in every call and in every batch"""
+    expect_each(lambda: calls_agree(student), lambda: rows_are_independent(student))
+
+
+@tcn.check(points=1.5, backed_by=REAL)
+def edges(student: Student) -> None:
+    """A text may be empty, or have one character or hundreds, and a batch may hold one text"""
+    any_length(student)
+    empty_text(student)
+
+
+@tcn.check(points=0.75, backed_by=REAL)
 def follows_the_device(student: Student) -> None:
     """It runs on the device that its parameters are on"""
     try:

@@ -36,7 +36,9 @@ def train_step(student: Student) -> None:
         return -(log_softmax(scores, axis) * x).sum(1).mean()
 
     mistakes = {
-        "The targets are shifted by one: column i predicts character i, so drop the last column.": loss(scores[..., 1:]),
+        "The targets are shifted by one: column i predicts character i, so drop the last column.": loss(
+            scores[..., 1:]
+        ),
         "The loss is summed. Take the mean over all characters.": 18 * loss(scores[..., :-1]),
         "A softmax comes before the cross-entropy, which takes logits.": loss(np.exp(log_softmax(scores[..., :-1], 1))),
     }

@@ -44,7 +44,10 @@ def beam_search(toy: Toy, beam_size: int, **options: Any) -> tuple[list[str], bo
     if not isinstance(items, Iterable):
         return items, False
     found = list(items)
-    texts = [next((x for x in item if isinstance(x, str)), item) if isinstance(item, tuple | list) else item for item in found]
+    texts = [
+        next((x for x in item if isinstance(x, str)), item) if isinstance(item, tuple | list) else item
+        for item in found
+    ]
     return texts, items is results and all(isinstance(item, str) for item in found)
 
 

@@ -19,4 +19,11 @@ likelihood = assignment.part("log_likelihood", 10, cpu_seconds=15, code=("langua
 sampling = assignment.part("sample_random", 10, cpu_seconds=20, code=("language.py:sample_random",))
 beam = assignment.part("beam_search", 20, cpu_seconds=40, code=("language.py:beam_search",))
 tcn = assignment.part("tcn", 20, cpu_seconds=30, code=("models.py:*",))
-training = assignment.part("training", 40, targets={"nll": Ramp(zero=2.3, full=1.3)}, cpu_seconds=180, preload=("torch._dynamo",), code=("train.py:*",))
+training = assignment.part(
+    "training",
+    40,
+    targets={"nll": Ramp(zero=2.3, full=1.3)},
+    cpu_seconds=180,
+    preload=("torch._dynamo",),
+    code=("train.py:*",),
+)

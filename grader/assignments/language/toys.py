@@ -24,10 +24,13 @@ class Toy(NamedTuple):
     seed: int = 0  # it has an unrelated distribution after each prefix
     certain: bool = False  # with `seed`: it has one character to say after each prefix, never a period
     forgetful: bool = False  # it looks at the last character only
+    ends_at: int = 1 << 30  # after so many characters it says a period, whatever else it would
 
     def next_log_probs(self, prefix: str) -> Floats:
         seen = prefix[-1:] if self.forgetful else prefix
-        if self.sentences:
+        if len(prefix) >= self.ends_at:
+            weights = np.eye(len(VOCAB))[-1]
+        elif self.sentences:
             weights = self._continuations(self.sentences, seen)
         elif self.letters:
             weights = np.array(self.letters[min(len(prefix), len(self.letters) - 1)])
