@@ -34,7 +34,7 @@ def grade(
     if not (is_built_in(settings.data) or settings.data.is_dir()):
         raise DataError(f"there is no data folder {settings.data}")
     course = course or read_course()
-    known = assignments.load_all()
+    known = [assignments.rubric(name) for name in assignments.available()]
     wanted = [course.apply(each) for each in assignments.load_all(settings.assignments)]
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()

@@ -2,7 +2,7 @@
 
 rubric.py     `assignment`, and its parts
 checks*.py    the checks, which run in the judge
-probes.py     what they ask the child to run; the only file that imports torch
+probes.py     what they ask the child to run; it imports torch there only
 """
 
 import functools
@@ -21,9 +21,14 @@ def available() -> list[str]:
     return sorted(path.parent.name for path in HOME.glob("*/rubric.py"))
 
 
+def rubric(name: str) -> "Assignment":
+    """The assignment, perhaps without its checks, which take longer to import."""
+    return importlib.import_module(f".{name}.rubric", __name__).assignment
+
+
 @functools.cache
 def load(name: str) -> "Assignment":
-    assignment: Assignment = importlib.import_module(f".{name}.rubric", __name__).assignment
+    assignment = rubric(name)
     for path in sorted((HOME / name).glob("checks*.py")):
         importlib.import_module(f".{name}.{path.stem}", __name__)
     return assignment
