@@ -240,7 +240,7 @@ OVERLAYS = [
     wrong("beam one too narrow", BEAM, "too narrow", searcher(keep="sorted(live, reverse=True)[:max(1, beam_size - 1)]"), fair=(14, 19.5)),
     wrong("beam one too wide", BEAM, "more than beam_size", searcher(keep="sorted(live, reverse=True)[:beam_size + 1]"), fair=(15, 19.5)),
     wrong("beam never wider than the vocabulary", BEAM, "fewer than beam_size", searcher(keep="sorted(live, reverse=True)[:min(beam_size, 28)]"), fair=(15, 19.5)),
-    wrong("exhaustive", BEAM, "more than beam_size", searcher(keep="[c for c in live if log_likelihood(model, c[1]) > -9][:60]"), fair=(10, 16)),
+    wrong("keeps up to 60, whatever beam_size is", BEAM, "more than beam_size", searcher(keep="[c for c in live if log_likelihood(model, c[1]) > -9][:60]"), fair=(13, 18.5)),
     wrong("searches on after a period", BEAM, "after a period", searcher(also="beam += sorted(done)[-1:] * (len(beam) > 1)", keep="sorted(live)[::-1][:beam_size]"), fair=(11, 17)),
     wrong("worst first", BEAM, "lowest", searcher(results="sorted(done)[:n_results]"), fair=(9, 15)),
     wrong("returns scores too", BEAM, "without their scores", searcher(results="enumerate(sorted(done)[::-1][:n_results])"), fair=(16, 19.5)),

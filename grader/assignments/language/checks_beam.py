@@ -156,7 +156,7 @@ def finds_unlikely_texts(student: Student) -> None:
 SEARCHES = [takes_the_likeliest, finds_unlikely_texts]
 
 
-@beam.check(points=3, backed_by=SEARCHES)
+@beam.check(points=3.75, backed_by=SEARCHES)
 def results_are_finished(student: Student) -> None:
     """Each result ends at its first period, or at max_length"""
     for text in (texts := search(student, USUAL, 4, max_length=6)):
@@ -166,7 +166,7 @@ def results_are_finished(student: Student) -> None:
         expect(text.endswith(".") or len(text) >= 6, gave, cause=NO_PERIOD if dropped else UNFINISHED)
 
 
-@beam.check(points=2.25, backed_by=SEARCHES)
+@beam.check(points=2.75, backed_by=SEARCHES)
 def best_by_total(student: Student) -> None:
     """With a beam wide enough for every sentence, it returns the n_results likeliest"""
     mistakes: dict[str, Score] = {
@@ -204,7 +204,7 @@ def searches_to_the_end(student: Student) -> None:
     expect_found(student, found & {"abcd."} or found, {"abcd."}, sentences, EARLY if "." in found else "")
 
 
-@beam.check(points=2.5, backed_by=SEARCHES)
+@beam.check(points=2.75, backed_by=SEARCHES)
 def best_by_average(student: Student) -> None:
     """With average_log_likelihood, it returns the best by log-likelihood for each character"""
     by_total, one_less, one_more = WRONG_AVERAGES.values()
@@ -224,14 +224,14 @@ def expect_winner(student: Student, beam_size: int, averaged: bool) -> None:
     expect_found(student, found & {winner} or found, {winner}, sentences, cause)
 
 
-@beam.check(points=2.25, backed_by=SEARCHES)
+@beam.check(points=2.75, backed_by=SEARCHES)
 def keeps_a_full_beam(student: Student) -> None:
     """It keeps beam_size texts at each step, so it finds what a greedy search misses"""
     for beam_size, averaged in ((2, False), (6, False), (3, True)):
         expect_winner(student, beam_size, averaged)
 
 
-@beam.check(points=1.25, backed_by=SEARCHES)
+@beam.check(points=1.5, backed_by=SEARCHES)
 def keeps_no_more(student: Student) -> None:
     """It keeps no more than beam_size texts, so it misses what an exhaustive search finds"""
     for beam_size, averaged in ((2, False), (4, True)):
@@ -267,7 +267,7 @@ def wide_beam(student: Student) -> None:
         expect(False, message, cause=cause if capped else FORGETFUL * habits(student).forgetful)
 
 
-@beam.check(points=2.5, backed_by=SEARCHES)
+@beam.check(points=3, backed_by=SEARCHES)
 def whole_text(student: Student) -> None:
     """The model is given the whole text so far, which may have 100 characters by default"""
     for length, options in ((6, {"max_length": 8}), (98, {})):
@@ -300,7 +300,7 @@ def respects_max_length(student: Student) -> None:
     expect(all(len(text) <= 1 for text in texts), f"{student.asked} gave {texts[:3]}")
 
 
-@beam.check(points=1, backed_by=SEARCHES)
+@beam.check(points=1.25, backed_by=SEARCHES)
 def distinct_results(student: Student) -> None:
     """It returns n_results distinct texts, 10 unless given"""
     toy = Toy(letters=[[4, 2, 1, 1.5, *[0] * 23, 3]])
@@ -315,7 +315,7 @@ def distinct_results(student: Student) -> None:
         expect(len(texts) == wanted, message, "Keep every finished text, and return the n_results best.")
 
 
-@beam.check(points=0.5, backed_by=SEARCHES)
+@beam.check(points=0.75, backed_by=SEARCHES)
 def returns_strings(student: Student) -> None:
     """It returns a list of strings"""
     plain = beam_search(student, Toy(USUAL), habits(student).width, n_results=2, max_length=5)[1]

@@ -309,7 +309,7 @@ def prefixes_agree(student: Student) -> None:
         )
 
 
-@tcn.check(points=5.5, backed_by=TCN)
+@tcn.check(points=6, backed_by=TCN)
 def causal(student: Student) -> None:
     """Column i depends only on the characters before i"""
     future_is_unseen(student)
