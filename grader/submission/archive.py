@@ -20,7 +20,6 @@ CURE = "run bundle.py again and hand in the zip that it makes"
 OTHER_FORMATS = {
     b"Rar!": "a RAR archive",
     b"7z\xbc\xaf": "a 7-Zip archive",
-    b"\x1f\x8b": "a gzip or tar archive",
     b"%PDF": "a PDF",
     b"{": "JSON",
     b"<": "a web page",
