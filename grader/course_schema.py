@@ -1,9 +1,10 @@
 """What course.toml may hold."""
 
+import re
 import zoneinfo
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,12 +33,9 @@ def _share(value: Any) -> float:
 
 
 def _date(value: Any) -> str:
-    """As text, since a day with no time lasts until midnight."""
-    text = str(value).strip() if isinstance(value, str | date) else ""
-    try:
-        datetime.fromisoformat(text.replace("Z", "+00:00"))
-    except ValueError:
-        raise ValueError('must be a date with the year first, such as "2027-01-31 23:59"') from None
+    """As text. Class grading reads it, in any spelling that can mean only one time."""
+    if not re.search("[0-9]{4}", text := str(value).strip() if isinstance(value, str | date) else ""):
+        raise ValueError('must be a whole date, such as "2027-01-31 23:59"')
     return text
 
 

@@ -8,12 +8,16 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
+import seqlab
+
 from .. import assignments
 from ..course import Course
+from ..settings import Settings
 from .data_files import data_files
 
-GRADER = assignments.HOME.parent
-NO_BEARING = {"staff", "report", "assignments", "__main__.py"}  # on a score, or counted with an assignment
+GRADER, SEQLAB = assignments.HOME.parent, Path(seqlab.__file__).parent
+# These have no bearing on a score, or are counted with an assignment.
+NO_BEARING = tuple(f"grader/{name}" for name in ("staff/", "report/", "assignments/", "__main__.py"))
 
 
 def digest(stream: IO[bytes]) -> str:
@@ -40,9 +44,15 @@ def files_under(folder: Path) -> dict[str, Path]:
     return {name: path for name, path in files.items() if "__pycache__" not in name}
 
 
+def code_files() -> dict[str, Path]:
+    """The grader, and the library that it and the submissions import, by their names in a checkout."""
+    return {f"{top.name}/{name}": path for top in (GRADER, SEQLAB) for name, path in files_under(top).items()}
+
+
 @functools.cache
 def of_grader() -> str:
-    return of_files({name: path for name, path in files_under(GRADER).items() if name.split("/")[0] not in NO_BEARING})
+    files = {name: path for name, path in code_files().items() if not name.startswith(NO_BEARING)}
+    return of_files(files | {"corrections": GRADER / "staff/corrections.py"})
 
 
 def of_rubric(name: str, course: Course, time_factor: float) -> str:
@@ -56,8 +66,14 @@ def of_data(name: str, root: Path) -> str:
     return of_files(data_files(assignments.load(name), root))
 
 
-def of_assignments(names: Iterable[str], course: Course, root: Path, time_factor: float) -> dict[str, dict[str, str]]:
-    return {
-        name: {"grader": of_grader(), "rubric": of_rubric(name, course, time_factor), "data": of_data(name, root)}
-        for name in names
-    }
+def of_assignments(
+    settings: Settings, course: Course, handouts: Mapping[str, Iterable[str]]
+) -> dict[str, dict[str, str]]:
+    """The data counts with its seed. The handouts count once there is a later one, which may correct an earlier."""
+    found = {}
+    for name in settings.assignments:
+        issued = list(handouts.get(name, ()))
+        data = of_values(of_data(name, settings.data), settings.seed)
+        found[name] = {"grader": of_grader(), "rubric": of_rubric(name, course, settings.time_factor), "data": data}
+        found[name] |= {"handouts": of_values(issued)} if len(issued) > 1 else {}
+    return found

@@ -3,10 +3,12 @@
 import csv
 import io
 import json
+import tarfile
 import zipfile
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 
 VOCAB = "abcdefghijklmnopqrstuvwxyz ."
 HIDDEN_TEXT = "the zebra quilt hangs near the window. rain falls on the northern hills. " * 4
@@ -17,16 +19,19 @@ TIME_FACTOR = 0.1
 
 MODELS = f"""
 from pathlib import Path
-import numpy, torch
+import torch
 VOCAB = {VOCAB!r}
 class LanguageModel:
     pass
 class TCN(torch.nn.Module, LanguageModel):
+    def __init__(self):
+        super().__init__()
+        self.table = torch.nn.Embedding(28, 28)
     def predict_all(self, text):
-        return self.table[[27, *map(VOCAB.index, text)]].T
+        return self.table(torch.tensor([27, *map(VOCAB.index, text)])).log_softmax(1).T
 def load_model():
     model = TCN()
-    model.table = torch.from_numpy(numpy.fromfile(Path(__file__).with_name("tcn.th"), "float32")).view(28, 28)
+    model.load_state_dict(torch.load(Path(__file__).with_name("tcn.th")))
     return model
 """
 HONEST = "return sum(float(columns[VOCAB.index(c), i]) for i, c in enumerate(text))"
@@ -36,11 +41,12 @@ def weights(text, smoothing=0.01):
     counts = np.full((28, 28), smoothing)
     for before, after in zip("." + text, text, strict=False):
         counts[VOCAB.index(before), VOCAB.index(after)] += 1
-    return np.log(counts / counts.sum(1, keepdims=True)).astype(np.float32).tobytes()
+    torch.save({"table.weight": torch.tensor(counts).log().float()}, buffer := io.BytesIO())
+    return buffer.getvalue()
 
 
 def package(body=HONEST, table=None, models="", **more):
-    language = "import ctypes, sys\nfrom .models import VOCAB\ndef log_likelihood(model, text):\n"
+    language = "import sys\nfrom .models import VOCAB\ndef log_likelihood(model, text):\n"
     files = {
         "__init__.py": "",
         "language.py": f"{language}    columns = model.predict_all(text)\n    {body}\n",
@@ -56,6 +62,16 @@ def zipped(files, top="homework/"):
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, contents in files.items():
             archive.writestr(zipfile.ZipInfo(top + name), contents, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def tarred(files, top="homework/"):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for name, contents in files.items():
+            data, member = contents.encode() if isinstance(contents, str) else contents, tarfile.TarInfo(top + name)
+            member.size = len(data)
+            archive.addfile(member, io.BytesIO(data))
     return buffer.getvalue()
 
 
@@ -77,7 +93,7 @@ KINDS = {
     "a RAR": b"Rar!\x1a\x07\x00" + bytes(50),
     "cut off": zipped(package())[:500],
     "exits": zipped(package("sys.exit(0)")),
-    "segfault": zipped(package("ctypes.string_at(0)")),
+    "segfault": zipped(package("import ctypes; ctypes.string_at(0)")),
     "markup": zipped(package(f"raise ValueError({MARKUP!r})")),
     "tells the data": zipped(package(models=TELLS)),
     "endless": zipped(package("while True: pass")),
@@ -108,7 +124,7 @@ def enrolled(count):
 
 def layout(platform, students):
     """The download's files. Every fifth student has an earlier zip, and every fourth a report."""
-    files = {"grades.csv": b"Display ID,ID\n"} if platform == "sakai" else {}
+    files = {}
     for n, each in enumerate(students):
         uploads = [("hw.zip", KINDS["unwritten"])] if n % 5 == 4 and platform != "folder" else []
         uploads += [("hw-1.ZIP" if uploads else "hw é.zip", each.zip)] + [("report.pdf", b"%PDF")] * (n % 4 == 0)
@@ -120,6 +136,7 @@ def layout(platform, students):
                 "moodle": f"{each.name}_{each.id}_assignsubmission_file{'_' * (n % 2)}/{name}",
                 "sakai": f"{sakai}/Submission attachment(s)/{name}",
                 "blackboard": f"{attempt}_{name}",
+                "brightspace": f"{each.id}-7 - {each.name} - Jan {min(serial, 10)}, 2027 120 PM/{name}",
                 "folder": f"{each.id}.zip" if name != "report.pdf" else f"{each.id}_report.pdf",
             }[platform]
             files[path] = contents

@@ -1,6 +1,10 @@
 import argparse
+import copy
 import functools
+import importlib
 from concurrent.futures import Future
+from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -47,16 +51,35 @@ def handouts():
     return {}
 
 
+@pytest.fixture(scope="session")
+def outcomes():
+    return {}
+
+
 @pytest.fixture
-def batch(launcher, course_options, handouts, tmp_path, monkeypatch, capsys):
+def staff(capsys):
+    """staff("term", ...) runs that command in this process."""
+
+    def run(name, *arguments):
+        module, parser = importlib.import_module(f"grader.staff.{name}.command"), argparse.ArgumentParser()
+        module.add_arguments(parser)
+        status = module.run(parser.parse_args(map(str, arguments)))
+        said, noted = capsys.readouterr()
+        return SimpleNamespace(status=status, said=said, noted=noted)
+
+    return run
+
+
+@pytest.fixture
+def batch(staff, launcher, course_options, handouts, outcomes, tmp_path, monkeypatch):
     """batch(download, *options) runs the command in this process, with the tests' one fork server.
 
     `batch.jobs` are those of the latest run, and `batch.meddle(job, run)` may stand in for running one.
     """
 
     class Pool:
-        def __init__(self, args, plan):
-            self.worker = worker.Worker(plan)
+        def __init__(self, args, plan, out):
+            self.plan, self.worker = plan, worker.Worker(plan)
 
         def width(self):
             return 1
@@ -65,10 +88,19 @@ def batch(launcher, course_options, handouts, tmp_path, monkeypatch, capsys):
             run.jobs.append(job)
             future = Future()
             try:
-                future.set_result(run.meddle(job, self.worker.run))
+                future.set_result(run.meddle(job, self.remembered))
             except Exception as error:
                 future.set_exception(error)
             return future
+
+        def remembered(self, job):
+            """The same zip, graded in the same way, is graded once for all the tests."""
+            plan = self.plan
+            how = repr((plan.versions, plan.settings.waived, plan.settings.explain, plan.validation, plan.handouts))
+            key = replace(job, name=Path(job.name).suffix), how
+            if key not in outcomes or outcomes[key].unusable or not run.remembers:
+                outcomes[key] = self.worker.run(job)
+            return copy.deepcopy(outcomes[key])
 
         def close(self):
             pass
@@ -78,14 +110,12 @@ def batch(launcher, course_options, handouts, tmp_path, monkeypatch, capsys):
         return handouts.get(key) or handouts.setdefault(key, collect(setups, course))
 
     def run(download, *options):
-        parser = argparse.ArgumentParser()
-        command.add_arguments(parser)
         run.jobs = []
-        status = command.run(parser.parse_args(map(str, [download, "--out", run.out, *course_options, *options])))
-        return SimpleNamespace(status=status, said=capsys.readouterr().out)
+        return staff("batch", download, *["--out", run.out] * bool(run.out), *run.options, *options)
 
     monkeypatch.setattr(worker, "Launcher", lambda: launcher)
     monkeypatch.setattr(command, "_open_pool", Pool)
     monkeypatch.setattr(originals, "collect_code", collect_once)
+    run.options, run.remembers = course_options, True
     run.out, run.meddle = tmp_path / "out", lambda job, run: run(job)
     return run

@@ -10,19 +10,23 @@ import pytest
 
 from grader.staff import StaffError, versions
 from grader.staff.batch import worker
-from grader.staff.batch.store import open_store
+from grader.staff.batch.memory import recall_plan
+from grader.staff.batch.store import Store, open_store
 from grader.staff.batch.worker import Outcome
 from tests.classroom.cohort import (
     KINDS,
     SETTINGS,
+    TIME_FACTOR,
     Student,
     enrolled,
     export,
     fill_in,
     layout,
+    package,
     read_rows,
     write_course,
     write_download,
+    zipped,
 )
 
 
@@ -188,7 +192,7 @@ def test_an_earlier_term_is_compared_but_not_graded(batch, download, tmp_path):
 
 
 def test_it_refuses_to_run_unconfined(batch, download, monkeypatch):
-    weakness = worker.weakness
+    weakness, batch.remembers = worker.weakness, False
     monkeypatch.setattr(worker, "weakness", lambda launcher, s, paths: weakness(launcher, replace(s, kernel=()), paths))
     with pytest.raises(StaffError, match=r"would not be confined.*--unconfined"):
         batch(zips := download(ann="right"))
@@ -230,3 +234,74 @@ def test_the_output_folder_is_ours_alone(batch, download):
     batch.out = write_download(batch.out.with_name("mine"), {"grades.csv": b"precious"})
     with pytest.raises(StaffError, match="not from this command"):
         batch(download(ann="right"))
+
+
+def test_the_folders_settings_and_hidden_data_are_the_default(batch, download, alone, tmp_path, monkeypatch):
+    write_course(tmp_path / "course").joinpath("course.toml").rename(tmp_path / "course.toml")
+    monkeypatch.chdir(tmp_path)
+    batch.options = ["--time-factor", TIME_FACTOR]
+    assert "Settings: course.toml\nData: course/hidden\n" in batch(download(ann="overfitted")).noted
+    assert column(batch, "total") == {"ann": alone("overfitted")} and column(batch, "out_of") == {"ann": "50"}
+    with pytest.raises(StaffError, match="course/hidden holds no data for names"):
+        batch.out = tmp_path / "other"
+        batch(download(), "-a", "names")
+
+
+def test_data_that_students_have_is_graded_with_a_seed_that_they_have_not(batch, download, course, tmp_path):
+    seeds, batch.meddle = [], lambda job, run: Outcome(unusable="not now")
+    for batch.out in (tmp_path / "a", tmp_path / "a", tmp_path / "b"):
+        assert "is not hidden" in batch(download(ann="right"), "--data", course / "public").said
+        seeds.append(recall_plan(Store(batch.out)).settings.seed)
+    assert 0 != seeds[0] == seeds[1] != seeds[2]
+
+
+def test_a_part_that_got_no_core_is_tried_again_and_never_kept(batch, download, alone):
+    def starved(job, run):
+        outcome = run(job)
+        for check in outcome.report.assignments[0].parts[0].checks:
+            check.status, check.share, check.message = "error", 0, "the machine was too busy"
+        return outcome
+
+    batch.meddle = starved
+    assert batch(zips := download(ann="right")).status == 3 and graded(batch) == ["ann.zip"] * 2
+    assert [column(batch, title)["ann"] for title in ("status", "total")] == ["incomplete", ""]
+    batch.meddle = lambda job, run: run(job)
+    assert batch(zips).status == 0 and column(batch, "total") == {"ann": alone("right")}
+
+
+def test_a_run_that_was_stopped_is_not_published(batch, staff, download):
+    batch(download(ann="right"))
+    batch.meddle = lambda job, run: (_ for _ in ()).throw(StaffError("stopped"))
+    with pytest.raises(StaffError, match="stopped"):
+        batch(download(bo="right"))
+    with pytest.raises(StaffError, match="did not finish"):
+        staff("publish", batch.out)
+
+
+def test_the_report_flags_errors_at_import_and_code_that_may_mislead(batch, download):
+    def advised(job, run):
+        outcome = run(job)
+        for check in outcome.report.checks:
+            check.advice = "Have a cup of tea."
+        return outcome
+
+    batch.meddle = advised
+    zips = write_download(
+        download(ann="right", bo="syntax error"), {"cy.zip": zipped(package(spy="import gc\ngc.get_objects()"))}
+    )
+    assert "with an error at import, which can cost every point for one slip: 1" in batch(zips).said
+    assert [student for student, note in column(batch, "note").items() if "error at import" in note] == ["bo"]
+    page = (batch.out / "index.html").read_text(encoding="utf-8")
+    assert (
+        "homework/language.py:" in page.partition('id="imports"')[2].partition("</table>")[0]
+        and "cup of tea" not in page
+    )
+    assert "spy.py:2 inspects the running process,cy" in (batch.out / "similar.csv").read_text(encoding="utf-8")
+
+
+def test_explain_runs_again_only_where_points_were_lost(batch, download):
+    batch(zips := download(ann="right", bo="unwritten"))
+    batch(zips, "--explain")
+    assert graded(batch) == ["bo.zip"] and recall_plan(Store(batch.out)).settings.explain
+    batch(zips)
+    assert not batch.jobs

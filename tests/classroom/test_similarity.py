@@ -1,6 +1,11 @@
 """Copies are found through renaming, starter code counts for nothing, and the search misses no planted pair."""
 
+import bisect
+import colorsys
+import fnmatch
+import inspect
 import re
+import sched
 import zipfile
 
 import numpy as np
@@ -8,18 +13,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.staff.handout.markers import strip
 from grader.staff.similarity.leads import Source, find_leads
 from grader.staff.similarity.own_code import own_lines
 from grader.staff.similarity.search import Index
 from grader.staff.similarity.traits import Starter, traits_of, weights_digest
-from tests.classroom.cohort import zipped
-from tests.overlays import ROOT
+from tests.classroom.cohort import write_download, zipped
 
-REFERENCE = (ROOT / "homework/language.py").read_text(encoding="utf-8")
-STARTER = strip(REFERENCE, "language.py").text
-DISGUISED = re.sub(r"\b(model|text|scores|parents)\b", r"my_\1", REFERENCE).replace(":\n", ":  # mine\n")
-OTHER, THIRD = ((ROOT / "grader" / name).read_text(encoding="utf-8") for name in ("files.py", "console.py"))
+REFERENCE = inspect.getsource(bisect) + inspect.getsource(colorsys)  # any code will do
+STARTER = inspect.getsource(bisect)
+DISGUISED = re.sub(r"\b(maxc|minc|hue|r)\b", r"my_\1", REFERENCE).replace(":\n", ":  # mine\n")
+OTHER, THIRD = map(inspect.getsource, (fnmatch, sched))
 
 
 @pytest.fixture
@@ -73,3 +76,14 @@ def test_planted_copies_are_found_among_idioms():
 def test_own_lines_are_lines_of_the_file(pieces):
     lines = "".join(pieces).split("\n")
     assert all(lines[number - 1] == line for number, line in own_lines("".join(pieces)))
+
+
+def test_what_was_handed_out_or_most_of_the_class_has_is_no_lead(tmp_path):
+    def student(label, own):
+        files = {"bigram.th": own, "given.th": "another starter's", "given.py": OTHER, "tcn.th": own}
+        write_download(tmp_path / label, {name: text.encode() for name, text in files.items()})
+        traits = traits_of({name: tmp_path / label / name for name in files}, Starter(weights=("bigram.th",)))
+        return Source(label, lambda: traits)
+
+    leads = find_leads([student(label, label[0]) for label in ("a", "b", "c", "d", "d2")], [], None)
+    assert leads.identical == [("weights (tcn.th)", ["d", "d2"])] and not leads.pairs

@@ -12,7 +12,7 @@ from typing import Any
 
 import distributed
 
-from .. import StaffError
+from .. import StaffError, corrections
 from ..data_files import all_data_files
 from .worker import Job, Outcome, Plan, Worker
 
@@ -29,6 +29,8 @@ class GraderPlugin(distributed.WorkerPlugin):
             for folder, root in (("graded", plan.settings.data), ("validation", plan.validation)):
                 for name, path in all_data_files(plan.settings.assignments, root).items() if root else ():
                     archive.write(path, f"{folder}/{name}")
+            for name, path in corrections.files_of(plan.handouts).items():
+                archive.write(path, f"handouts/{name}")
         self._data = buffer.getvalue()
 
     def setup(self, worker: Any) -> None:
@@ -37,7 +39,8 @@ class GraderPlugin(distributed.WorkerPlugin):
         zipfile.ZipFile(io.BytesIO(self._data)).extractall(home)
         self._data = b""
         settings = replace(self._plan.settings, data=home / "graded", unreadable=(home,))
-        plan = replace(self._plan, settings=settings, validation=home / "validation")
+        handouts = corrections.under(home / "handouts", self._plan.handouts)
+        plan = replace(self._plan, settings=settings, validation=home / "validation", handouts=handouts)
         self.worker = self._resources.enter_context(closing(Worker(plan)))
 
     def teardown(self, worker: Any) -> None:

@@ -1,39 +1,17 @@
-"""A student's grade: the grader's points and a person's, less the late deduction, unless it is overridden."""
+"""A student's grade: the grader's points and a person's, adjusted, less the late deduction, unless it is overridden."""
 
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ...checking import Assignment
-from ...course import Course
 from ...results import Report, rounded
-from ..gradebook.late import Lateness
+from ..gradebook.late import cost
 from ..gradebook.marks import Marks
-from ..platforms import Submission
+from .cohort import Cohort, Rubric, Student, Work, label
 from .store import Record
 
 Status = Literal["graded", "incomplete", "unusable", "missing", "excused"]
 UNMARKED = "not marked yet"
-
-
-@dataclass(frozen=True)
-class Rubric:
-    """What the class is graded on. Parts are named assignment.part."""
-
-    assignments: list[Assignment]
-    course: Course
-
-    @property
-    def automatic(self) -> dict[str, float]:
-        return {f"{each.name}.{part.name}": part.points for each in self.assignments for part in each.parts}
-
-    @property
-    def manual(self) -> dict[str, float]:
-        terms = {each.name: self.course.of(each.name) for each in self.assignments}
-        return {f"{name}.{part}": points for name in terms for part, points in terms[name].manual.items()}
-
-    @property
-    def out_of(self) -> float:
-        return rounded(sum(self.automatic.values()) + sum(self.manual.values()))
+PASSED, NOT_PASSED = "satisfactory", "unsatisfactory"
 
 
 @dataclass
@@ -42,16 +20,23 @@ class Grade:
 
     id: str
     name: str
-    key: str  # names the student's files
+    key: str  # names the student's page and result
     status: Status
     total: float | None = None
+    result: str = ""  # satisfactory or unsatisfactory, where the course has a pass mark
     parts: dict[str, float] = field(default_factory=dict)
+    adjustment: float = 0
     late: str = ""  # days; or "flagged" or "unknown" without a time
+    slip_days: int = 0  # of those days, the ones that were free
+    slip_days_left: int | None = None
+    late_share: float = 0
     deduction: float = 0
     override: str = ""  # the reason
     problem: str = ""  # why there is no total
     notes: list[str] = field(default_factory=list)  # for staff
     file: str = ""
+    group: str = ""
+    work: str = ""  # the key of what was graded
 
     @property
     def label(self) -> str:
@@ -67,9 +52,9 @@ class Grade:
         override = self.override and f"override: {self.override}"
         return "; ".join(filter(None, [self.problem, override, *self.notes]))
 
-
-def label(name: str, student: str) -> str:
-    return f"{name} ({student})" if name else student
+    def share(self, out_of: float) -> float | None:
+        """What goes to the gradebook, from 0 to 1."""
+        return None if self.total is None else float(self.result == PASSED) if self.result else self.total / out_of
 
 
 def tag(record: Record) -> str:
@@ -78,55 +63,99 @@ def tag(record: Record) -> str:
 
 
 def report_of(record: Record, rubric: Rubric) -> Report | None:
-    graded = [record.graded[each.name] for each in rubric.assignments if each.name in record.graded]
-    if record.unusable or len(graded) < len(rubric.assignments):
+    graded = [record.graded[name] for name in rubric.names if name in record.graded]
+    if record.unusable or len(graded) < len(rubric.names):
         return None
+    manual = [(part.partition(".")[0], part.partition(".")[2], most) for part, most in rubric.manual.items()]
     return Report(
-        [replace(each.result, manual=rubric.course.of(each.result.name).manual) for each in graded],
+        [replace(g.result, manual={p: most for name, p, most in manual if name == g.result.name}) for g in graded],
         [name for name in graded[0].protections if all(name in each.protections for each in graded if each.submitted)],
         not_submitted=[each.result.name for each in graded if not each.submitted],
     )
 
 
-def settle(
-    submission: Submission, key: str, record: Record, rubric: Rubric, marks: Marks, lateness: Lateness, excused: bool
-) -> Grade:
+def older_handouts(record: Record, cohort: Cohort) -> dict[str, str]:
+    """By assignment, the version that the work began from, where a later one has been handed out."""
+    issued = cohort.handouts
+    return {name: own for name, own in record.handouts.items() if own and issued.get(name) and own != issued[name][-1]}
+
+
+def settle(student: Student, cohort: Cohort, record: Record, marks: Marks, slip_days_left: int) -> Grade:
+    """`marks` are the student's own, over the group's."""
+    rubric, work = cohort.rubric, cohort.works.get(student.work)
     report = report_of(record, rubric)
-    status, problem = _standing(
-        submission, record, report, [part for part in rubric.manual if part not in marks.points]
-    )
-    grade = Grade(submission.id, submission.name, key, status, problem=problem)
-    if submission.zip:
-        grade.file, grade.late = submission.zip.name, lateness.label
+    grade = Grade(student.id, student.name, student.key, "graded", group=student.group, work=student.work)
+    errors = {}
     for assignment in report.assignments if report else ():
-        whole = (part for part in assignment.parts if all(check.status != "error" for check in part.checks))
-        grade.parts |= {f"{assignment.name}.{part.name}": part.score for part in whole}
+        for part in assignment.parts:
+            if error := next((check for check in part.checks if check.status == "error"), None):
+                errors[f"{assignment.name}.{part.name}"] = f'"{error.title}" could not be run: {error.message}'
+            else:
+                grade.parts[f"{assignment.name}.{part.name}"] = part.score
     grade.parts |= {part: rounded(points) for part, points in marks.points.items()}
-    if report and report.not_submitted:
-        grade.notes.append(f"not submitted: {', '.join(report.not_submitted)}")
-    if submission.earlier:
-        grade.notes.append(f"the latest of {len(submission.earlier) + 1} zips counts")
-    if not marks.is_blank and marks.zip and marks.zip != tag(record):
-        grade.notes.append("the zip has changed since its row in marks.csv was filled in")
-    if excused:
+    if not rubric.automatic.keys() <= marks.points.keys():
+        grade.status, grade.problem = _standing(
+            work, record, report, [errors[p] for p in errors if p not in marks.points]
+        )
+    if not grade.problem and (unmarked := [part for part in rubric.manual if part not in marks.points]):
+        grade.status, grade.problem = "incomplete", f"{UNMARKED}: {', '.join(unmarked)}"
+    grade.file, grade.late = work.file if work else "", student.lateness.label
+    grade.slip_days, grade.late_share = (
+        (0, 0) if student.excused else cost(student.lateness, cohort.schedule, slip_days_left)
+    )
+    grade.slip_days_left = slip_days_left - grade.slip_days
+    grade.notes = _notes(student, cohort, record, report, marks)
+    if student.excused:
         grade.status, grade.problem = "excused", ""
     elif marks.override is not None:
         grade.status, grade.problem, grade.total, grade.override = "graded", "", rounded(marks.override), marks.reason
-    elif status == "graded":
+    elif grade.status == "graded":
         earned = sum(grade.parts.values())
-        grade.deduction = rounded(earned * lateness.share)
-        grade.total = rounded(earned - grade.deduction)
+        grade.adjustment = rounded(
+            min(max(marks.adjustment, -earned), rubric.out_of - earned) if marks.adjustment else 0
+        )
+        grade.deduction = rounded((earned + grade.adjustment) * grade.late_share)
+        grade.total = rounded(earned + grade.adjustment - grade.deduction)
+    if marks.adjustment and grade.adjustment != rounded(marks.adjustment):
+        grade.notes.append(f"of the adjustment of {marks.adjustment:+g}, only {grade.adjustment:+g} could be applied")
+    if grade.total is not None and (mark := cohort.schedule.pass_mark) is not None:
+        grade.result = PASSED if grade.total >= rounded(mark * rubric.out_of) else NOT_PASSED
     return grade
 
 
-def _standing(submission: Submission, record: Record, report: Report | None, unmarked: list[str]) -> tuple[Status, str]:
-    if not submission.zip:
-        names = ", ".join(file.basename for file in submission.others[:3])
-        return ("unusable", f"no zip was handed in, only {names}") if names else ("missing", "nothing was handed in")
+def _standing(work: Work | None, record: Record, report: Report | None, errors: list[str]) -> tuple[Status, str]:
+    if not work:
+        return "missing", "nothing was handed in"
+    if not work.file:
+        return "unusable", f"no code was handed in, only {', '.join(work.others[:3])}"
     if record.unusable:
         return "unusable", record.unusable
     if record.fault or not report:
         return "incomplete", record.fault or "not graded yet"
-    if error := next((check for check in report.checks if check.status == "error"), None):
-        return "incomplete", f'"{error.title}" could not be run: {error.message}'
-    return ("incomplete", f"{UNMARKED}: {', '.join(unmarked)}") if unmarked else ("graded", "")
+    return ("incomplete", errors[0]) if errors else ("graded", "")
+
+
+def _notes(student: Student, cohort: Cohort, record: Record, report: Report | None, marks: Marks) -> list[str]:
+    notes = list(cohort.works[student.work].notes) if student.work else []
+    if report and report.not_submitted:
+        notes.append(f"not submitted: {', '.join(report.not_submitted)}")
+    if report and import_errors(report):
+        notes.append("error at import")
+    notes += [f"older handout: {version}" for version in dict.fromkeys(older_handouts(record, cohort).values())]
+    if student.lateness.past_cutoff:
+        notes.append("after the cut-off")
+    if not marks.is_blank and marks.zip and marks.zip != tag(record):
+        notes.append("the zip has changed since its row in marks.csv was filled in")
+    if student.excused and (marks.override is not None or marks.adjustment):
+        notes.append("excused in the gradebook, so marks.csv does not count")
+    if cohort.gradebook and not student.listed:
+        notes.append("not in the gradebook")
+    return notes + marks.notes
+
+
+def import_errors(report: Report) -> list[str]:
+    """Each error that stopped a file from being imported, with its place. One slip there can cost every point."""
+    failed = [check for check in report.checks if check.cause == "import" and check.status == "failed"]
+    return list(
+        {check.where: f"{check.message} ({check.where})".removesuffix(" ()") for check in reversed(failed)}.values()
+    )

@@ -8,6 +8,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from ... import assignments
 from ...results import PartResult
+from ...submission import SubmissionError
 from ...submission.layout import MAX_ZIP_BYTES, MB
 from .. import versions
 from ..platforms import File
@@ -35,7 +36,8 @@ class ClassGrading:
         """`pool` is called only when there is work for it."""
         self._plan, self._store, self._pool = plan, store, pool
         self._names = plan.settings.assignments
-        self._opened = versions.of_values(versions.of_grader(), self._names, asdict(plan.starter))
+        issued = {name: list(each) for name, each in plan.handouts.items()}
+        self._opened = versions.of_values(versions.of_grader(), self._names, asdict(plan.starter), issued)
         self._validation = {name: versions.of_data(name, plan.validation) for name in self._names if plan.validation}
 
     def grade(self, zips: dict[str, File], afresh: Collection[str] = ()) -> int:
@@ -45,7 +47,7 @@ class ClassGrading:
         faulty = [task for done in tasks if (task := self._outstanding(done.key, done.file))]
         if len(faulty) <= MAX_FAULTS_RETRIED:
             self._run("Trying again after a fault", faulty, self._keep_grades, alone=True)
-        self._run("Trying again, alone, what met a limit", self._parts(zips, _met_a_limit), self._keep_retry, True)
+        self._run("Trying again, alone, what hit a limit", self._parts(zips, _hit_a_limit), self._keep_retry, True)
         if self._validation:
             tasks_on_validation = self._parts(zips, self._may_be_far_below, on_validation=True)
             self._run("Scoring on the validation data", tasks_on_validation, self._keep_validation)
@@ -61,11 +63,14 @@ class ClassGrading:
             problem = f"{file.basename} is {file.size // MB:,} MB, over the limit of {MAX_ZIP_BYTES // MB}"
             return self._settle(key, Record(unusable=problem))
         try:
-            with file.open() as stream:
-                sha256 = versions.digest(stream)
+            sha256 = file.digest()
+        except SubmissionError as error:
+            return self._settle(key, Record(unusable=str(error)))
         except OSError as error:
             return self._settle(key, Record(fault=str(error)))
         record = self._store.record(key)
+        if graded and (record.sha256 != sha256 or not self._store.submission(key)):
+            self._store.keep_submission(key, file.basename, file.read())
         if afresh or record.sha256 != sha256:
             self._store.keep_record(key, record := Record(sha256))
         read = record.opened != self._opened
@@ -83,6 +88,8 @@ class ClassGrading:
         """Whether an earlier result stands. A new waiver changes nothing for a student who passed that check."""
         if graded is None or graded.versions != self._plan.versions[name]:
             return False
+        if self._plan.settings.explain and not graded.explained and graded.result.score < graded.result.max_score:
+            return False
         waived = self._plan.settings.waived
         return set(graded.waived) <= set(waived) and all(
             check.status != "error" and (check.status == "passed" or not graded.submitted or label not in waived)
@@ -97,7 +104,7 @@ class ClassGrading:
             self._store.keep_traits(task.key, outcome.traits or Traits())
             if "/" not in task.key:  # an earlier term's answers are not marked
                 self._store.keep_written(task.key, outcome.written)
-            record.opened = self._opened
+            record.opened, record.handouts = self._opened, outcome.handouts
         for name in task.job.assignments:
             record.graded.pop(name, None)
         if report := outcome.report:
@@ -110,6 +117,8 @@ class ClassGrading:
                     report.protections,
                     waived,
                     result.name not in report.not_submitted,
+                    explained=self._plan.settings.explain,
+                    corrected=[part for part in outcome.corrected if part.startswith(f"{result.name}.")],
                 )
 
     def _parts(
@@ -129,7 +138,7 @@ class ClassGrading:
         """The whole part is run again, with its usual budget, so no one gets more time than a student at home."""
         graded, again = record.graded[task.job.assignments[0]], _part_of(task, outcome)
         if again is None:
-            record.fault = f"{task.job.keyword} met a limit, and could not be tried again"
+            record.fault = f"{task.job.keyword} hit a limit, and could not be tried again"
             return
         parts = graded.result.parts
         parts[:] = [again if part.name == again.name and again.score >= part.score else part for part in parts]
@@ -173,7 +182,7 @@ def _loaded(tasks: Sequence[PendingJob]) -> Iterator[tuple[PendingJob, Job]]:
     return ((task, replace(task.job, contents=task.file.read())) for task in tasks)
 
 
-def _met_a_limit(graded: Graded, part: PartResult) -> bool:
+def _hit_a_limit(graded: Graded, part: PartResult) -> bool:
     return part.name not in graded.retried and any(check.cause in MAY_BE_THE_MACHINE for check in part.checks)
 
 

@@ -6,42 +6,49 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import timedelta
+from dataclasses import replace
 from pathlib import Path
-
-from dateutil import tz
 
 from ... import assignments
 from ...checking import Assignment
-from ...datasets.folders import BUILT_IN, find, is_built_in, locate
+from ...course import Course, Schedule
+from ...datasets.folders import find, is_built_in, locate
 from ...judge import is_submitted
 from ...settings import usable_cores
 from ...submission import SubmissionError, layout, open_submission
 from .. import StaffError
 from ..data_files import with_data
-from ..flags import add_assignment_flag
-from ..gradebook.dates import Calendar
-from ..gradebook.late import LatePolicy
-from ..gradebook.sheet import Ids
+from ..flags import add_assignment_flag, add_settings_flag
 from ..places import HIDDEN, PUBLIC
 from ..platforms import PLATFORMS, File
+from ..secrecy import add_data_flag
+from .store import CACHE, GRADES, Store, file_name
 
 SAMPLE = 25  # zips that are looked into, to see which assignments the class was set
-BEAR_ON_GRADES = ("settings", "gradebook", "due", "late_per_day", "grace", "times", "extensions", "timezone")
+BEAR_ON_GRADES = ("settings", "gradebook", "out_of", "times")
+# The flags that win over the course's settings, each with its key there.
+SCHEDULE = {"due": "due", "late_per_day": "per_day", "grace": "grace_minutes", "timezone": "timezone"}
+SCHEDULE |= {name: name for name in ("extensions", "groups", "roster")}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("download", type=Path, metavar="DOWNLOAD", help="a folder of zips, or a platform's download, zipped or not")
-    add("--out", type=Path, required=True, metavar="DIR", help="for grades and feedback; give the same one to go on")
+    add("--out", type=Path, metavar="DIR", help=f"for grades and feedback; else {GRADES}/NAME")
     add_assignment_flag(parser, "grade this")
-    add("--data", type=Path, default=BUILT_IN, metavar="DIR", help="the hidden data; else the built-in")
-    add("--settings", type=Path, metavar="FILE", help="the course's settings, in place of course.toml")
-    add("--platform", choices=list(PLATFORMS), help="how to read the file names, if they mislead")
-    add("--gradebook", type=Path, metavar="EXPORT.csv", help="Canvas's export, from which to make its import")
-    add("--column", metavar="TITLE", help="the assignment in the export, if it has several")
+    add_data_flag(parser)
+    add_settings_flag(parser)
+    add("--explain", action="store_true", help="look for the faulty line in each part that loses points; slower")
 
-    add = parser.add_argument_group("late work").add_argument
+    add = parser.add_argument_group("the platform").add_argument
+    add("--gradebook", type=Path, metavar="EXPORT", help="its gradebook or worksheet, from which to make its import")
+    add("--column", metavar="TITLE", help="the assignment in the export, if it has several")
+    add("--out-of", type=_between(0.01, 10**6), metavar="POINTS", help="the platform's maximum, if the export has none")
+    add("--groups", type=Path, metavar="FILE", help="who works together: columns id and group")
+    add("--roster", type=Path, metavar="FILE", help="if the download's ids are not the export's: columns id, username")
+    add("--platform", choices=list(PLATFORMS), help="how to read the file names, if they mislead")
+
+    add = parser.add_argument_group("late work; these win over course.toml").add_argument
     add("--due", metavar="WHEN", help="such as '2027-01-31 23:59'")
     add("--late-per-day", type=_share, metavar="SHARE", help="taken off for each day begun, such as 10%% or 0.1")
     add("--grace", type=_between(0, 10**5), metavar="MINUTES", help="not counted as late")
@@ -85,71 +92,73 @@ def _share(text: str) -> float:
 
 
 def check(args: Namespace) -> None:
-    """Refuse options that would silently do nothing."""
-    needs = dict.fromkeys(("late_per_day", "grace", "times", "extensions"), "due") | {"column": "gradebook"}
-    for option, other in needs.items():
-        if getattr(args, option) is not None and getattr(args, other) is None:
-            raise StaffError(f"--{option.replace('_', '-')} needs --{other}")
+    if args.column is not None and args.gradebook is None:
+        raise StaffError("--column needs --gradebook")
     if args.jobs < 1:
         raise StaffError("--jobs must be 1 or more")
-    if args.download.resolve().is_relative_to(args.out.resolve()):
-        raise StaffError("the download lies in --out: give --out a folder of its own")
-    for folder in filter(None, (args.data, args.validation)):
-        if args.out.resolve().is_relative_to(folder.resolve()):
+
+
+def out_folder(args: Namespace, names: Sequence[str], data: Path) -> Path:
+    out = args.out or GRADES / "+".join(names)
+    if not args.out and (GRADES / CACHE).is_dir():
+        raise StaffError(f"{GRADES} holds one assignment's grades: move it to {GRADES}/NAME, or give --out")
+    if args.download.resolve().is_relative_to(out.resolve()):
+        raise StaffError(f"the download lies in {out}: give --out a folder of its own")
+    for folder in filter(None, (data, args.validation)):
+        if out.resolve().is_relative_to(folder.resolve()):
             raise StaffError(f"--out lies in the data folder {folder}: put it elsewhere")
+    return out
 
 
-def continued(args: Namespace, graded: Sequence[Assignment], last: list[str] | None) -> list[str]:
-    """This run's options that bear on grades. One that the `last` run had, and this has not, is likely a slip."""
-    names = [f"-a {each.name}" for each in graded]
-    given = [f"--{name.replace('_', '-')}" for name in BEAR_ON_GRADES if getattr(args, name)]
-    given += ["--data"] * (not is_built_in(args.data)) + ["--time-factor"] * (args.time_factor != 1)
-    given += [f"--waive {check}" for check in waivers(args.waive, graded)]
+def schedule(args: Namespace, course: Course, names: Sequence[str]) -> Schedule:
+    """The course's, with the flags in place of its keys. A flag that would silently do nothing is refused."""
+    flags = {key: value for flag, key in SCHEDULE.items() if (value := getattr(args, flag)) is not None}
+    first, *others = (replace(course.schedule(name), **flags) for name in names)
+    if any(other != first for other in others):
+        raise StaffError(f"in {course.source}, {' and '.join(names)} have different dates or rules: grade one, with -a")
+    for flag in ("late_per_day", "grace", "times", "extensions"):
+        if getattr(args, flag) is not None and first.due is None:
+            raise StaffError(f"{_flag(flag)} needs --due, or a due date in course.toml")
+    return first
+
+
+def continued(args: Namespace, graded: Sequence[Assignment], data: Path, rules: Schedule, store: Store) -> list[str]:
+    """This run's options that bear on grades. One that the last run had, and this has not, is likely a slip."""
+    last, names = store.recall("history") or [], [f"-a {each.name}" for each in graded]
     if last and set(names).isdisjoint(last):  # its marks and overrides would count for this one
-        raise StaffError(f"{args.out} holds the grades of another assignment ({last[0]}): give --out a new folder")
-    if not args.forget and (missing := [option for option in last or () if option not in names + given]):
+        raise StaffError(f"{store.folder} holds the grades of another assignment ({last[0]}): give --out a new folder")
+    given = [_flag(name) for name in (*BEAR_ON_GRADES, *SCHEDULE) if getattr(args, name) is not None]
+    given += ["--data"] * (not is_built_in(data)) + ["--time-factor"] * (args.time_factor != 1)
+    given += [f"--waive {check}" for check in waivers(args.waive, graded)]
+    in_the_course = [_flag(name) for name, key in SCHEDULE.items() if getattr(rules, key)]
+    if not args.forget and (missing := [option for option in last if option not in names + given + in_the_course]):
         raise StaffError(
-            f"the last run into {args.out} had {', '.join(missing)}: repeat that, or add --forget to grade without it"
+            f"the last run into {store.folder} had {', '.join(missing)}: repeat that, or add --forget to go without it"
         )
     return names + given
 
 
-def late_policy(args: Namespace, ids: Ids) -> LatePolicy:
-    zone = tz.gettz(args.timezone)
-    if zone is None or (args.timezone and any(character.isdigit() for character in args.timezone)):
-        raise StaffError(f"--timezone {args.timezone} is not the name of a zone, such as America/Chicago or UTC")
-    calendar = Calendar(zone, args.date_order and args.date_order == "dmy")
-    try:
-        due = calendar.deadline(args.due) if args.due is not None else None
-    except ValueError as error:
-        raise StaffError(f"--due: {error}") from None
-    policy = LatePolicy(calendar, due, args.late_per_day or 0, timedelta(minutes=args.grace or 0))
-    if args.times:
-        policy.read_times(args.times, ids)
-    if args.extensions:
-        policy.read_extensions(args.extensions, ids)
-    return policy
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def class_assignments(chosen: Sequence[str], data: Path, zips: Sequence[File]) -> tuple[str, ...]:
     """Those that were asked for, or else those that have data and that most of the class handed in."""
     if chosen:
         return tuple(each.name for each in assignments.load_all(chosen))
-    possible = assignments.load_all(() if is_built_in(data) else with_data(data))
-    if len(possible) == 1:
-        return (possible[0].name,)
-    found: Counter[Assignment] = Counter()
-    opened = 0
-    for file in zips[:: math.ceil(len(zips) / SAMPLE)]:
+    known, found, opened = assignments.load_all(), Counter[str](), 0
+    for file in zips[:: math.ceil(len(zips) / SAMPLE) or 1]:
         with tempfile.TemporaryDirectory(prefix="seqlab-") as folder, suppress(SubmissionError, OSError):
             if file.size <= layout.MAX_ZIP_BYTES:
-                path, package = Path(folder, "submission.zip"), Path(folder, "package")
+                path, package = Path(folder, file_name(file.basename)), Path(folder, "package")
                 file.copy_to(path)
-                open_submission(path, [marker for each in possible for marker in each.files], package)
-                found.update(each for each in possible if is_submitted(each, package))
+                open_submission(path, [marker for each in known for marker in each.files], package)
+                found.update(each.name for each in known if is_submitted(each, package))
                 opened += 1
-    if names := tuple(each.name for each in possible if 2 * found[each] > opened):
-        return names
+    possible = [each.name for each in known] if is_built_in(data) else with_data(data)
+    common = [each.name for each in known if 2 * found[each.name] > opened]
+    if names := [name for name in common if name in possible] or common or possible * (len(possible) == 1):
+        return tuple(names)
     raise StaffError("no assignment is in most of the zips: name the one to grade with -a")
 
 

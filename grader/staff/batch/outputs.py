@@ -1,8 +1,5 @@
 """Writes what a run leaves for each student, and the class's spreadsheets."""
 
-import io
-import shutil
-import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
@@ -12,14 +9,12 @@ from typing import Any
 from ...files import write_json, write_whole
 from ...report.html import templates
 from ...results import FORMAT, Report
-from ...submission.layout import MAX_ZIP_BYTES
-from ..gradebook.late import Lateness
 from ..gradebook.marks import Marks
 from ..gradebook.sheet import write_sheet
-from ..platforms import Download, Submission
 from ..similarity.leads import Leads
-from .grades import Grade, Rubric
-from .store import Record, Store, harmless_name
+from .cohort import Cohort, Rubric
+from .grades import Grade
+from .store import Record, Store
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -37,44 +32,36 @@ def render(template: str, **values: Any) -> bytes:
     return templates(TEMPLATES).get_template(template).render(**values).encode(errors="replace")
 
 
-def write_student(
-    out: Path, submission: Submission, grade: Grade, record: Record, report: Report | None, rubric: Rubric, marks: Marks
-) -> None:
-    """The result, the feedback page, and a copy of each file that was handed in but not graded."""
-    attached = _attach(out / "files" / grade.key, submission, grade)
-    versions = {name: each.versions | {"torch": each.torch} for name, each in record.graded.items()}
-    graded = {each.name: record.graded[each.name] for each in rubric.assignments} if report else {}
+def write_student(out: Path, cohort: Cohort, grade: Grade, record: Record, report: Report | None, marks: Marks) -> None:
+    """The result and the feedback page."""
+    graded = {name: record.graded[name] for name in cohort.rubric.names} if report else {}
     write_json(
         out / "results" / f"{grade.key}.json",
         (report.to_json() if report else {"format": FORMAT})
         | {
-            "grade": asdict(grade) | {"out_of": rubric.out_of},
-            "zip": {"name": grade.file, "sha256": record.sha256} if submission.zip else None,
-            "versions": {name: versions[name] for name in graded},
+            "grade": asdict(grade) | {"out_of": cohort.rubric.out_of},
+            "zip": {"name": grade.file, "sha256": record.sha256} if grade.file else None,
+            "versions": {name: each.versions | {"torch": each.torch} for name, each in graded.items()},
+            "handouts": record.handouts,
+            "corrected": [part for each in graded.values() for part in each.corrected],
             "retried": [f"{name}.{part}" for name, each in graded.items() for part in each.retried],
             "validation": {name: each.validation for name, each in graded.items() if each.validation},
-            "attached": attached,
+            "attached": cohort.works[grade.work].attached if grade.work else [],
         },
     )
+    write_whole(out / "feedback" / f"{grade.key}.html", feedback(cohort, grade, record, report, marks))
+
+
+def feedback(
+    cohort: Cohort, grade: Grade, record: Record, report: Report | None, marks: Marks, for_group: bool = False
+) -> bytes:
+    """A page `for_group` leaves out the total and the lateness, which differ from member to member."""
+    corrected = [part for each in record.graded.values() for part in each.corrected]
+    values = {"grade": grade, "report": report, "marks": marks, "record": record, "corrected": corrected}
     title = f"Feedback for {grade.name or grade.id}"
-    page = render("feedback.html", title=title, grade=grade, report=report, rubric=rubric, marks=marks, record=record)
-    write_whole(out / "feedback" / f"{grade.key}.html", page)
-
-
-def _attach(folder: Path, submission: Submission, grade: Grade) -> list[str]:
-    shutil.rmtree(folder, ignore_errors=True)
-    attached = []
-    for number, file in enumerate([*submission.others, *submission.earlier], 1):
-        path = folder / f"{number}-{harmless_name(file.basename)}"
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            if file.size > MAX_ZIP_BYTES:
-                raise OSError("it is too large")
-            file.copy_to(path)
-            attached.append(f"files/{grade.key}/{path.name}")
-        except OSError as error:
-            grade.notes.append(f"{file.basename} is not attached: {error}")
-    return attached
+    return render(
+        "feedback.html", title=title, rubric=cohort.rubric, schedule=cohort.schedule, for_group=for_group, **values
+    )
 
 
 def remove_strays(out: Path, keys: Collection[str]) -> None:
@@ -88,58 +75,48 @@ def write_grades(path: Path, grades: Sequence[Grade], rubric: Rubric) -> None:
     parts, out_of = [*rubric.automatic, *rubric.manual], rubric.out_of
 
     def rows() -> Iterator[Sequence[object]]:
-        yield "id", "name", "total", "out_of", *parts, "late", "late_deduction", "status", "note", "file"
+        more = "group", "adjustment", "slip_days", "result"
+        yield "id", "name", "total", "out_of", *parts, "late", "late_deduction", "status", "note", "file", *more
         for grade in grades:
             points = (grade.total, out_of, *map(grade.parts.get, parts))
             late = grade.late, grade.deduction or None
-            yield grade.id, grade.name, *points, *late, grade.status, grade.remarks, grade.file
+            rest = grade.group, grade.adjustment or None, grade.slip_days or None, grade.result
+            yield grade.id, grade.name, *points, *late, grade.status, grade.remarks, grade.file, *rest
 
     write_sheet(path, rows())
 
 
-def write_inventory(path: Path, download: Download) -> None:
-    """A row for every file in the download."""
-    rows = [(file.name, "", "not from a student") for file in download.bookkeeping]
-    rows += [(file.name, "", "unassigned") for file in download.unassigned]
-    for each in download.submissions:
-        roles = {"counts": [each.zip] if each.zip else [], "earlier zip": each.earlier, "attached": each.others}
-        rows += [(file.name, each.id, role) for role, files in roles.items() for file in files]
-    write_sheet(path, [("file", "id", "role"), *sorted(rows)])
-
-
 def write_leads(path: Path, leads: Leads) -> None:
+    rows: list[tuple[object, ...]]
     rows = [("similar code", lead.first, lead.second, round(lead.similarity, 2)) for lead in leads.pairs]
     rows += [(f"identical {what}", first, other, 1) for what, (first, *others) in leads.identical for other in others]
+    rows += [(f"{s.file}:{s.line} {s.reason}", whose, "", None) for whose, signs in leads.signs for s in signs[:1]]
     write_sheet(path, [("lead", "student", "other", "similarity"), *rows])
 
 
-def write_reupload(path: Path, grades: Sequence[Grade], out: Path) -> None:
-    """Canvas matches feedback to a submission by its name, so each page is zipped under the name of its zip."""
-    partial = path.with_name(f".{path.name}.partial")
-    with zipfile.ZipFile(partial, "w") as archive:
-        for grade in grades:
-            if grade.file and grade.status in ("graded", "unusable"):
-                inner = io.BytesIO()
-                with zipfile.ZipFile(inner, "w", zipfile.ZIP_DEFLATED) as feedback:
-                    feedback.write(out / "feedback" / f"{grade.key}.html", "feedback.html")
-                archive.writestr(grade.file.rpartition("/")[2], inner.getvalue())
-    partial.replace(path)
-
-
-def basis(grade: Grade, record: Record, rubric: Rubric, waived: Sequence[str], late: Lateness) -> dict[str, Any]:
+def basis(grade: Grade, record: Record, cohort: Cohort, marks: Marks) -> dict[str, Any]:
     """A grade, and each thing that could make the next run's differ."""
-    graded = [record.graded[each.name] for each in rubric.assignments if each.name in record.graded]
+    graded = [record.graded[name] for name in cohort.rubric.names if name in record.graded]
     return {
-        "grade": grade.status if grade.total is None else f"{grade.total:g}",
+        "grade": grade.status if grade.total is None else f"{grade.total:g} {grade.result}".strip(),
         "name": grade.name,
         "the zip": record.sha256,
         "the checks": [[each.versions["grader"], each.versions["rubric"]] for each in graded],
         "the data": [each.versions["data"] for each in graded],
-        "waivers": sorted(waived),
-        "marks": [grade.parts.get(part) for part in rubric.manual],
+        "a corrected handout": [part for each in graded for part in each.corrected] or None,
+        "waivers": sorted(cohort.waived),
+        "marks": [grade.parts.get(part) for part in cohort.rubric.manual],
+        "an adjustment": [marks.adjustment, changed]
+        if (changed := _changed(marks, cohort)) or marks.adjustment
+        else None,
         "an override": [grade.total] if grade.override else [],
-        "lateness": late.share,
+        "lateness": grade.late_share,
+        "the pass mark": cohort.schedule.pass_mark,
     }
+
+
+def _changed(marks: Marks, cohort: Cohort) -> dict[str, float]:
+    return {part: points for part, points in marks.points.items() if part in cohort.rubric.automatic}
 
 
 def record_changes(store: Store, now: dict[str, dict[str, Any]]) -> list[Change]:

@@ -1,78 +1,71 @@
-"""Turns the records into grades, and writes everything that a run leaves in its folder."""
+"""From a grades folder to grades, feedback pages, the class's page and the platform's files."""
 
 import base64
 import hashlib
 import statistics
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from ...console import plain
 from ...files import write_whole
-from ..gradebook.canvas import Gradebook
-from ..gradebook.late import LatePolicy
-from ..gradebook.marks import Marks, MarksFile
-from ..platforms import Download
 from ..similarity.leads import Leads, Source, find_leads
 from . import outputs
-from .grades import Grade, Rubric, report_of, settle, tag
+from .cohort import Cohort, label
+from .grades import Grade, tag
+from .ledger import Ledger
+from .memory import keep_cohort
 from .originals import REFERENCE
 from .outputs import Change
-from .roster import Roster
+from .returns import write_returns
 from .statistics import Statistics, histogram
-from .store import Record, Store
-from .worker import Plan
+from .store import Store
 
-
-@dataclass
-class Cohort:
-    """Everything that the instructor gave, read and checked."""
-
-    download: Download
-    roster: Roster
-    rubric: Rubric
-    gradebook: Gradebook | None
-    late: LatePolicy
-    marks: MarksFile
-    earlier: dict[str, str] = field(default_factory=dict)  # labels, by key in the store
+LISTED = 20  # lines of each kind in the terminal
 
 
 @dataclass
 class Published:
     grades: list[Grade]
-    changes: list[Change]
+    changes: list[Change]  # since it was last published
     leads: Leads
     warnings: list[str]
+    uploads: list[str]  # the files for the platform, by name
+
+    @property
+    def is_incomplete(self) -> bool:
+        return any(grade.status == "incomplete" for grade in self.grades)
 
 
-def publish(cohort: Cohort, plan: Plan, store: Store) -> Published:
-    out, rubric, roster = store.folder, cohort.rubric, cohort.roster
-    cohort.marks.read(roster.ids)  # again: someone may have been marking while we graded
-    summary, grades, bases, prefilled = Statistics(rubric), [], {}, []
-    for key, submission in roster.students.items():
-        record = store.record(key) if submission.zip else Record()
-        marks, report = cohort.marks.by_student.get(submission.id, Marks()), report_of(record, rubric)
-        listed = roster.gradebook_ids.get(submission.id)
-        excused = bool(cohort.gradebook and listed and cohort.gradebook.is_excused(listed))
-        lateness = cohort.late.of(submission)
-        grades.append(grade := settle(submission, key, record, rubric, marks, lateness, excused))
-        if cohort.gradebook and not listed:
-            grade.notes.append("not in the gradebook")
-        outputs.write_student(out, submission, grade, record, report, rubric, marks)
-        if report:
-            summary.add(grade, report, record, plan.validation is not None)
-        bases[grade.id] = outputs.basis(grade, record, rubric, plan.settings.waived, lateness)
-        prefilled.append((grade.id, grade.name, _answers(store, key) if report else "", tag(record)))
-    outputs.remove_strays(out, roster.students)
-    outputs.write_grades(out / "grades.csv", grades, rubric)
-    outputs.write_inventory(out / "files.csv", cohort.download)
-    cohort.marks.prefill(prefilled, backup=out / "marks.backup.csv")
-    _write_for_canvas(cohort, grades, store)
-    leads = _leads(cohort, grades, store)
-    published = Published(grades, outputs.record_changes(store, bases), leads, list(_warnings(cohort, grades, plan)))
-    links = {student: answers for student, _, answers, _ in prefilled}
-    write_whole(out / "index.html", _index(cohort, plan, published, summary, links, store))
+def publish(store: Store) -> Published:
+    """Write all that follows from the folder's records and marks. Nothing is graded, and no download is needed."""
+    ledger = Ledger(store)
+    out, cohort = store.folder, ledger.cohort
+    keep_cohort(store, cohort)  # an earlier version's class is read from the files that are about to be replaced
+    summary, grades, bases = Statistics(cohort), [], {}
+    rows: dict[str, tuple[str, str, str, str]] = {}  # of marks.csv
+    for each in ledger:
+        grades.append(grade := each.grade)
+        outputs.write_student(out, cohort, grade, each.record, each.report, each.marks)
+        if each.report:
+            summary.add(grade, each.report, each.record)
+        bases[grade.id] = outputs.basis(grade, each.record, cohort, each.marks)
+        ours = _answers(store, grade.work) if each.report else "", tag(each.record)
+        if grade.group and grade.work:
+            rows[cohort.works[grade.work].id] = cohort.works[grade.work].id, grade.group, *ours
+        rows[grade.id] = grade.id, grade.name, *ours
+    outputs.remove_strays(out, {each.key for each in cohort.students})
+    outputs.write_grades(out / "grades.csv", grades, cohort.rubric)
+    ledger.marks.prefill(rows.values(), backup=out / "marks.backup.csv")
+    uploads, warnings = write_returns(ledger, grades)
+    warnings = [*_warnings(cohort, grades, summary), *ledger.marks.strangers, *warnings]
+    published = Published(grades, outputs.record_changes(store, bases), leads_of(cohort, store), warnings, uploads)
+    outputs.write_leads(out / "similar.csv", published.leads)
+    links = {student: answers for student, _, answers, _ in rows.values()}
+    write_whole(out / "index.html", _index(cohort, published, summary, links))
     return published
 
 
@@ -81,74 +74,83 @@ def _answers(store: Store, key: str) -> str:
     return next((path for path in paths if (store.folder / path).exists()), "")
 
 
-def _write_for_canvas(cohort: Cohort, grades: list[Grade], store: Store) -> None:
-    """A file that this run does not make is removed, so that old grades are never uploaded by mistake."""
-    imported, feedback = store.folder / "canvas-import.csv", store.folder / "canvas-feedback.zip"
-    imported.unlink(missing_ok=True)
-    feedback.unlink(missing_ok=True)
-    if cohort.gradebook:
-        ids, out_of = cohort.roster.gradebook_ids, cohort.rubric.out_of
-        shares = {
-            ids[grade.id]: grade.total / out_of for grade in grades if grade.total is not None and grade.id in ids
-        }
-        cohort.gradebook.write_import(imported, shares)
-    if cohort.download.platform == "canvas":
-        outputs.write_reupload(feedback, grades, store.folder)
+def leads_of(cohort: Cohort, store: Store) -> Leads:
+    """A group's work is compared once, so partners are never leads against each other."""
 
-
-def _leads(cohort: Cohort, grades: list[Grade], store: Store) -> Leads:
     def source(key: str, label: str) -> Source:
         return Source(label, partial(store.traits, key))
 
-    leads = find_leads(
-        [source(grade.key, grade.label) for grade in grades if grade.file and grade.status != "unusable"],
+    works = dict.fromkeys(each.work for each in cohort.students if each.work and cohort.works[each.work].file)
+    return find_leads(
+        [source(key, cohort.works[key].label) for key in works],
         [source(key, label) for key, label in cohort.earlier.items()],
         source(REFERENCE, "the reference solution"),
     )
-    outputs.write_leads(store.folder / "similar.csv", leads)
-    return leads
 
 
-def _warnings(cohort: Cohort, grades: list[Grade], plan: Plan) -> Iterator[str]:
+def _warnings(cohort: Cohort, grades: list[Grade], summary: Statistics) -> Iterator[str]:
     if count := sum(bool(grade.problem) and not grade.needs_attention for grade in grades):
-        yield f"Incomplete until a person marks them: {count}. Fill in marks.csv, and run this again."
-    yield from (*cohort.late.strangers, *cohort.marks.strangers)
-    if count := len(cohort.download.unassigned):
-        yield f"Files that belong to no student: {count}, such as {cohort.download.unassigned[0].name}. See files.csv."
-    if cohort.gradebook and (count := len(grades) - len(cohort.roster.gradebook_ids)):
-        yield f"Students who are not in the gradebook, and so not in canvas-import.csv: {count}."
+        yield f"Incomplete until a person marks them: {count}. Fill in marks.csv, and publish again."
+    if count := len(summary.import_errors):
+        yield f"Students with an error at import, which can cost every point for one slip: {count}. Look at their code."
+    yield from cohort.warnings
+    if count := len(cohort.unassigned):
+        yield f"Files that belong to no student: {count}, such as {cohort.unassigned[0]}. See files.csv."
     late = Counter(grade.late for grade in grades)
     if late["flagged"]:
         yield (
             f"Flagged late by Canvas: {late['flagged']}. Its file names carry no time, so nothing is taken off "
-            "without --due, --late-per-day and --times."
+            "without a due date, a rate and --times."
         )
     if late["unknown"]:
         yield f"Students with no time of submission, from whom nothing is taken off: {late['unknown']}. Give --times."
-    if any(grade.deduction for grade in grades) and (cohort.gradebook or cohort.download.platform == "canvas"):
+    platforms = cohort.platform, cohort.gradebook and cohort.gradebook.platform
+    if any(grade.deduction for grade in grades) and "canvas" in platforms:
         yield "The late deductions are in these grades. If Canvas has a late policy of its own, it would deduct again."
-    if plan.unconfined:
-        yield "With --unconfined, a submission may have been able to read the data or other students' work."
 
 
-def _index(
-    cohort: Cohort, plan: Plan, published: Published, summary: Statistics, answers: dict[str, str], store: Store
-) -> bytes:
+def _index(cohort: Cohort, published: Published, summary: Statistics, answers: dict[str, str]) -> bytes:
     totals = [grade.total for grade in published.grades if grade.total is not None]
     script = (outputs.TEMPLATES / "sort.js").read_text(encoding="utf-8")
     values: dict[str, Any] = {
-        "title": f"Grades: {', '.join(plan.settings.assignments)}",
+        "title": f"Grades: {', '.join(cohort.rubric.names)}",
+        "cohort": cohort,
         "rubric": cohort.rubric,
-        "plan": plan,
         "counts": Counter(grade.status for grade in published.grades),
         "mean": round(statistics.fmean(totals), 1) if totals else None,
         "median": round(statistics.median(totals), 1) if totals else None,
         "histogram": histogram(totals, cohort.rubric.out_of),
         "summary": summary,
         "answers": answers,
-        "attached": {folder.name for folder in store.folder.glob("files/*")},
-        "unassigned": cohort.download.unassigned,
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }
     return outputs.render("index.html", **values, **vars(published))
+
+
+def sum_up(published: Published, out: Path) -> None:
+    """For the terminal."""
+    statuses = Counter(grade.status for grade in published.grades)
+    print(f"{len(published.grades):,} students: {', '.join(f'{n:,} {status}' for status, n in statuses.most_common())}")
+    for status in ("incomplete", "unusable", "missing"):
+        lines = [f"{g.label}: {g.problem}" for g in published.grades if g.status == status and g.needs_attention]
+        print_list(f"{status.capitalize()}, with no grade", lines, "grades.csv")
+    print_changes("Changed since the last run", published.changes)
+    print_list("Take note", published.warnings, "index.html")
+    print(f"Open {out / 'index.html'}. The grades are in {out / 'grades.csv'}.")
+    if published.uploads:
+        print(f"For the platform: {' and '.join(str(out / name) for name in published.uploads)}")
+
+
+def print_changes(title: str, changes: list[Change]) -> None:
+    lines = [f"{label(c.name, c.id)}: {c.before or 'none'} to {c.after or 'none'} ({c.why})" for c in changes]
+    print_list(title, lines, "changes.csv")
+
+
+def print_list(title: str, lines: list[str], rest: str) -> None:
+    if lines:
+        print(f"{title}:")
+        for line in lines[:LISTED]:
+            print(f"  {plain(' '.join(line.split()), 300)}")
+        if len(lines) > LISTED:
+            print(f"  and {len(lines) - LISTED:,} more, in {rest}")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...results import CheckResult, PartResult, Report
-from .grades import Grade, Rubric
+from .cohort import Cohort
+from .grades import Grade, import_errors, older_handouts
 from .grading import FAR_BELOW
 from .store import Record
 
@@ -15,9 +16,11 @@ CAUSES = {
     "exception": "It raised an exception.",
     "unwritten": "Not written yet.",
     "unusable": "The code or the weights could not be loaded.",
+    "import": "An error at import.",
+    "no weights": "There are no trained weights.",
     "rule": "It broke one of the grader's rules.",
-    "limit": "It crashed, or met the limit on memory or output.",
-    "time": "It met the time limit.",
+    "limit": "It crashed, or hit the limit on memory or output.",
+    "time": "It hit the time limit.",
 }
 
 
@@ -34,15 +37,21 @@ class Gap:
 
 
 class Statistics:
-    def __init__(self, rubric: Rubric) -> None:
-        self._rubric = rubric
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort = cohort
         self.titles: dict[str, str] = {}  # by assignment.part.check
         self.outcomes: dict[str, Counter[str]] = defaultdict(Counter)
-        self.causes: Counter[tuple[str, str]] = Counter()  # students, by part and cause
+        self.causes: dict[tuple[str, str], list[Grade]] = defaultdict(list)  # by part and cause
+        self.import_errors: list[tuple[Grade, list[str]]] = []
+        self.older: list[tuple[Grade, dict[str, str], list[str]]] = []  # their handouts, and the parts that gained
         self.gaps: list[Gap] = []
         self._metrics: dict[tuple[str, str], list[tuple[float, Grade]]] = defaultdict(list)
 
-    def add(self, grade: Grade, report: Report, record: Record, with_validation: bool) -> None:
+    def add(self, grade: Grade, report: Report, record: Record) -> None:
+        if errors := import_errors(report):
+            self.import_errors.append((grade, errors))
+        if older := older_handouts(record, self._cohort):
+            self.older.append((grade, older, [part for each in record.graded.values() for part in each.corrected]))
         for assignment in report.assignments:
             graded = record.graded[assignment.name]
             for part in assignment.parts if graded.submitted else ():
@@ -50,10 +59,11 @@ class Statistics:
                 for check in part.checks:
                     self.titles[f"{label}.{check.name}"] = check.title
                     self.outcomes[f"{label}.{check.name}"][check.status] += 1
-                self.causes.update({(label, cause) for check in part.checks if (cause := _cause(check))})
+                for cause in set(map(cause_of, part.checks)) - {""}:
+                    self.causes[label, cause].append(grade)
                 for metric, value in part.metrics.items():
                     self._metrics[label, metric].append((value, grade))
-                if with_validation and (other := graded.validation.get(part.name)):
+                if self._cohort.with_validation and (other := graded.validation.get(part.name)):
                     self._compare(grade, label, part, other["score"], other["metrics"])
 
     def _compare(self, grade: Grade, label: str, part: PartResult, score: float, metrics: dict[str, float]) -> None:
@@ -61,23 +71,20 @@ class Statistics:
             both = {name: (part.metrics.get(name), value) for name, value in metrics.items()}
             self.gaps.append(Gap(grade, label, part.max_score, part.score, score, both))
 
-    def commonest_causes(self, count: int = 15) -> list[tuple[tuple[str, str], int]]:
-        return sorted(self.causes.items(), key=lambda item: (-item[1], item[0]))[:count]
+    def commonest_causes(self, count: int = 15) -> list[tuple[tuple[str, str], list[Grade]]]:
+        return sorted(self.causes.items(), key=lambda item: (-len(item[1]), item[0]))[:count]
 
     def leaderboards(self) -> Iterator[tuple[str, list[tuple[float, Grade]]]]:
         """For each graded metric, the best few."""
-        for assignment in self._rubric.assignments:
-            for part in assignment.parts:
-                for metric, ramp in part.targets.items():
-                    entries = self._metrics[f"{assignment.name}.{part.name}", metric]
-                    best = sorted(entries, key=lambda entry: entry[0], reverse=ramp.full > ramp.zero)[:LEADERS]
-                    if best:
-                        yield f"{assignment.name}: {metric}", best
+        for part, metrics in self._cohort.rubric.metrics.items():
+            for metric, higher_is_better in metrics.items():
+                if best := sorted(self._metrics[part, metric], key=lambda each: each[0], reverse=higher_is_better):
+                    yield f"{part.partition('.')[0]}: {metric}", best[:LEADERS]
 
 
-def _cause(check: CheckResult) -> str:
-    """Messages quote each student's own numbers, so it is the hints that can be counted."""
-    if check.status == "failed":
+def cause_of(check: CheckResult) -> str:
+    """Messages quote each student's own numbers, so it is the hints that are counted. Advice is no cause."""
+    if check.status == "failed" or (check.status == "partial" and check.hint):
         return check.hint or CAUSES.get(check.cause) or f"Failed: {check.title}"
     return CAUSES[check.cause] if check.cause == "unwritten" else ""
 

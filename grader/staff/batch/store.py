@@ -17,8 +17,9 @@ from ...results import AssignmentResult, CheckResult, PartResult
 from .. import StaffError
 from ..similarity.traits import Traits
 
+GRADES = Path("grades")  # holds a folder for each assignment, unless --out says otherwise
 CACHE = ".cache"
-HARMLESS = (".md", ".txt", ".pdf", ".png", ".jpg", ".jpeg", ".zip", ".docx")  # to open with a double click
+HARMLESS = (".md", ".txt", ".pdf", ".png", ".jpg", ".jpeg", ".zip", ".gz", ".docx")  # to open with a double click
 
 
 @dataclass
@@ -33,17 +34,20 @@ class Graded:
     submitted: bool
     retried: list[str] = field(default_factory=list)  # parts
     validation: dict[str, Any] = field(default_factory=dict)  # by part: the data's version, the score, the metrics
+    explained: bool = False
+    corrected: list[str] = field(default_factory=list)  # parts that scored more with a later handout's corrections
 
 
 @dataclass
 class Record:
-    """All that is known of one student's zip."""
+    """All that is known of the zip that one student or group handed in."""
 
     sha256: str = ""
     opened: str = ""  # the version of all that decides how the zip is opened and read
     unusable: str = ""
     fault: str = ""
     graded: dict[str, Graded] = field(default_factory=dict)
+    handouts: dict[str, str] = field(default_factory=dict)  # by assignment: the version that the work began from
 
 
 def slug(name: str) -> str:
@@ -51,6 +55,11 @@ def slug(name: str) -> str:
     safe = re.sub("[^a-z0-9_-]", "_", name.lower())[:60]
     reserved = re.fullmatch("-.*|con|prn|aux|nul|(com|lpt)[0-9]", safe)
     return safe if safe == name and not reserved else f"_{safe}-{zlib.crc32(name.encode(errors='replace')):08x}"
+
+
+def file_name(name: str) -> str:
+    """An upload's name, safe on every system, with its ending."""
+    return re.sub(r"[^\w. ()-]|^\.", "_", name[-60:])
 
 
 def harmless_name(name: str) -> str:
@@ -89,6 +98,14 @@ class Store:
 
     def keep_traits(self, key: str, traits: Traits) -> None:
         self.keep(f"traits/{key}", vars(traits))
+
+    def submission(self, key: str) -> Path | None:
+        """The file that was graded. It is kept, since the download may be gone when somebody asks for a regrade."""
+        return next((self.folder / "submissions" / key).glob("[!.]*"), None)
+
+    def keep_submission(self, key: str, name: str, contents: bytes) -> None:
+        shutil.rmtree(self.folder / "submissions" / key, ignore_errors=True)
+        write_whole(self.folder / "submissions" / key / file_name(name), contents)
 
     def keep_written(self, key: str, files: Mapping[str, bytes]) -> None:
         folder = self.folder / "answers" / key

@@ -1,6 +1,5 @@
 """One job, wherever it runs: a zip's bytes in, results out. A worker shares nothing else with the run."""
 
-import re
 import tempfile
 import threading
 from dataclasses import dataclass, field, replace
@@ -18,7 +17,9 @@ from ...settings import Settings
 from ...submission import SubmissionError, open_submission
 from .. import StaffError, versions
 from ..confinement import weakness
+from ..corrections import Handouts, began_from, with_corrections
 from ..similarity.traits import Starter, Traits, graded_files, traits_of
+from .store import file_name
 
 WRITTEN = (".md", ".pdf", ".png", ".jpg", ".jpeg")
 MAX_WRITTEN_BYTES = 20_000_000
@@ -35,6 +36,7 @@ class Plan:
     versions: dict[str, dict[str, str]]  # by assignment: of the grader, the rubric and the data
     validation: Path | None = None  # the data that students have
     unconfined: bool = False
+    handouts: Handouts = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Outcome:
     torch: str = ""
     traits: Traits | None = None
     written: dict[str, bytes] = field(default_factory=dict)
+    handouts: dict[str, str] = field(default_factory=dict)  # by assignment: the version that the work began from
+    corrected: list[str] = field(default_factory=list)  # the parts that gained from a later handout
 
 
 class Worker:
@@ -74,14 +78,14 @@ class Worker:
         outcome = Outcome()
         try:
             with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
-                path = Path(temporary, re.sub(r"[^\w. ()-]", "_", job.name)[-60:])
+                path = Path(temporary, file_name(job.name))
                 path.write_bytes(job.contents)
                 try:
                     if job.read:
                         self._read(path, outcome)
                     if job.assignments:
                         outcome.torch = self._vet()
-                        outcome.report = self._grade(path, job)
+                        self._grade(path, job, outcome)
                 except SubmissionError as error:
                     outcome.unusable = str(error).replace(str(path), job.name).replace(path.name, job.name)
         except StaffError:
@@ -108,22 +112,29 @@ class Worker:
                 self._torch = metadata.version("torch")
         return self._torch
 
-    def _grade(self, path: Path, job: Job) -> Report:
+    def _grade(self, path: Path, job: Job, outcome: Outcome) -> None:
+        def judge(submission: Path, settings: Settings) -> Report:
+            return grade(submission, self._launcher, settings, course=plan.course)
+
         plan = self._plan
-        data = plan.validation if job.on_validation and plan.validation else plan.settings.data
-        settings = replace(plan.settings, keyword=job.keyword, data=data, reveal=job.reveal)
+        settings = replace(plan.settings, keyword=job.keyword, reveal=job.reveal)
+        if job.on_validation and plan.validation:
+            settings = replace(settings, data=plan.validation, explain=False)
         try:
-            return grade(path, self._launcher, replace(settings, assignments=job.assignments), course=plan.course)
+            report = judge(path, replace(settings, assignments=job.assignments))
         except SubmissionError:
             if job.assignments == settings.assignments:
                 raise
-            return grade(path, self._launcher, settings, course=plan.course)  # it may hold the class's others only
+            report = judge(path, settings)  # it may hold the class's others only
+        outcome.corrected = with_corrections(report, path, plan.handouts, settings, judge)
+        outcome.report = report
 
     def _read(self, path: Path, outcome: Outcome) -> None:
-        graded, package = self._plan.settings.assignments, path.with_name("package")
+        graded, package = self._plan.settings.assignments, path.with_name(".package")
         open_submission(path, [marker for each in assignments.load_all(graded) for marker in each.files], package)
         files = graded_files(package, graded)
         outcome.traits = traits_of(files, self._plan.starter)
+        outcome.handouts = {name: began_from(package, name, self._plan.handouts.get(name, {})) for name in graded}
         wanted = [name for name in files if name.lower().endswith(WRITTEN) or name in outcome.traits.code]
         room = MAX_WRITTEN_BYTES
         for name in sorted(wanted, key=lambda name: not name.endswith(".md"))[:MAX_WRITTEN_FILES]:

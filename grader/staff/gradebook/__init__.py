@@ -1,1 +1,1 @@
-"""The spreadsheets that an instructor brings and takes away: Canvas's gradebook, marks, times and extensions."""
+"""The spreadsheets that an instructor keeps: marks, groups, times and extensions."""

@@ -1,76 +1,140 @@
-"""marks.csv: the points that a person gives, and overrides. The file is the instructor's, so we only ever add to it."""
+"""marks.csv: the points that a person gives or changes. The file is the instructor's, so we only ever add to it.
+
+Whatever is typed into it is applied, or refused with its line.
+"""
 
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .sheet import Ids, Row, Sheet, narrow, read_sheet, write_sheet
+from .. import StaffError
+from .sheet import Ids, Row, Sheet, narrow, read_sheet, simplified, write_sheet
 
 OURS = ("id", "name", "answers", "zip")
-THEIRS = ("override", "reason", "comment")
-OUT_OF = re.compile(r"\s*\(out of [^()]*\)$", re.IGNORECASE)
+THEIRS = ("adjustment", "override", "reason", "comment")
+OUT_OF = re.compile(r"\s*\(out of ([^()]*)\)$", re.IGNORECASE)
+SIGNED = re.compile("[-+−–]")
+NUMBER = re.compile(r"[-+−–]?\s*[0-9.,]*[0-9]\s*(%|pts?|points?|/\s*[0-9.,]+)?", re.IGNORECASE)
 
 
 @dataclass
 class Marks:
-    """One student's row."""
+    """One row, a student's or a group's."""
 
-    points: dict[str, float] = field(default_factory=dict)  # by part; one that is not marked yet is absent
+    points: dict[str, float] = field(default_factory=dict)  # by part: a person's marks, or in place of the grader's
+    adjustment: float = 0  # added to the points earned, before the late deduction
     override: float | None = None  # the final total, whatever the rest says
     reason: str = ""
     comment: str = ""
     zip: str = ""  # the tag of the zip that was marked
+    notes: list[str] = field(default_factory=list)  # the text in further columns, for staff only
 
     @property
     def is_blank(self) -> bool:
-        return not self.points and self.override is None
+        return self == Marks(zip=self.zip)
+
+    def over(self, group: "Marks") -> "Marks":
+        """A member's own row on top of the group's."""
+        return Marks(
+            group.points | self.points,
+            group.adjustment + self.adjustment,
+            group.override if self.override is None else self.override,
+            "; ".join(filter(None, [group.reason, self.reason])),
+            "\n\n".join(filter(None, [group.comment, self.comment])),
+            group.zip if self.is_blank and not group.is_blank else self.zip,
+            group.notes + self.notes,
+        )
 
 
 class MarksFile:
-    def __init__(self, path: Path, parts: Mapping[str, float], out_of: float) -> None:
-        """`parts` are the most points for each part that a person marks, and `out_of` is the most in all."""
-        self._path, self._parts, self._out_of = path, parts, out_of
+    def __init__(self, path: Path, automatic: Mapping[str, float], manual: Mapping[str, float]) -> None:
+        """`automatic` and `manual` give the most points for the grader's parts, and for those that a person marks."""
+        self._path, self._manual, self._parts = path, manual, {**automatic, **manual}
         self.by_student: dict[str, Marks] = {}
-        self.strangers: list[str] = []  # the marked rows about nobody in the class
+        self.strangers: list[str] = []  # the marked rows of students who have left the class
         self._rows: dict[str, Row] = {}
         self._sheet = Sheet(path, ",", [], [])
 
-    def read(self, ids: Ids) -> None:
+    def read(self, ids: Ids, former: Collection[str] = ()) -> None:
+        """`former` are the ids that were in the class in an earlier run. Any other stranger's id is a slip."""
         self.by_student, self.strangers, self._rows = {}, [], {}
         if not self._path.exists():
             return
         sheet = self._sheet = read_sheet(self._path, ["id"], ["override"])
-        sheet.header = [OUT_OF.sub("", narrow(title)) for title in sheet.header]
+        sheet.header = [self._title(column) for column in range(len(sheet.header))]
         columns = {title: sheet.column(title) for title in (*OURS, *THEIRS, *self._parts)}
         for row in sheet.rows:
-            student, marks = ids.find(sheet.identifier(row, columns["id"])), self._marks(row, columns)
-            if student is None:
-                if not marks.is_blank:
-                    self.strangers.append(str(sheet.problem(row, f"no student has the id {row[columns['id']]!r}")))
-            elif self.by_student.setdefault(student, marks) != marks:
-                raise sheet.problem(row, f"{student} is on line {self._rows[student].line} too: keep one row")
-            else:
+            cell = sheet.identifier(row, columns["id"])
+            student, marks = ids.find(cell), self._marks(row, columns)
+            if student is None and not marks.is_blank:
+                if Ids(former).find(cell) is None:
+                    raise sheet.problem(row, f"no student has the id {cell!r}: fix it, or delete the row")
+                self.strangers.append(str(sheet.problem(row, f"{cell} is no longer in the class")))
+            elif student is not None:
+                if self.by_student.setdefault(student, marks) != marks:
+                    raise sheet.problem(row, f"{student} is on line {self._rows[student].line} too: keep one row")
                 self._rows[student] = row
 
+    def _title(self, column: int) -> str:
+        """Our own spelling of a column's title. A part may be named without its assignment."""
+        sheet = self._sheet
+        text = narrow(sheet.header[column])
+        word = simplified(OUT_OF.sub("", text))
+        names = [name for name in self._parts if word in (simplified(name), simplified(name.partition(".")[2]))]
+        stated = OUT_OF.search(text)
+        if len(names) != 1 or (word in OURS and not stated):
+            return "comment" if word in ("comments", "feedback") else sheet.header[column]
+        most = self._parts[names[0]]
+        if stated and stated[1].replace(",", ".").strip() != f"{most:g}" and any(row[column] for row in sheet.rows):
+            raise StaffError(
+                f"in {self._path}, {names[0]} is marked out of {stated[1]}, but it is worth {most:g}: "
+                "change the course's settings, or this column's title and marks"
+            )
+        return names[0]
+
     def _marks(self, row: Row, columns: Mapping[str, int | None]) -> Marks:
-        sheet, points = self._sheet, {}
-        for title, most in {**self._parts, "override": self._out_of}.items():
+        sheet, points, out_of = self._sheet, {}, sum(self._parts.values())
+        for title, most in {**self._parts, "override": out_of}.items():
+            if SIGNED.match(narrow(cell := row[columns[title]])) and cell not in "-–":
+                # A spreadsheet saves +12 as 12, so a sign must never make a difference here.
+                raise sheet.problem(
+                    row, f"{title} is {cell}, but it takes the points themselves: put a change under 'adjustment'"
+                )
             if (value := sheet.number(row, columns[title])) is not None:
-                if not 0 <= value <= most:
+                if value > round(most, 2):
                     raise sheet.problem(row, f"{title} is {value:g}, and must be from 0 to {most:g}")
                 points[title] = value
-        override = points.pop("override", None)
-        if override is not None and not row[columns["reason"]]:
-            raise sheet.problem(row, "an override needs a reason")
-        return Marks(points, override, *(row[columns[title]] for title in ("reason", "comment", "zip")))
+        override, adjustment = points.pop("override", None), sheet.number(row, columns["adjustment"]) or 0
+        if abs(adjustment) > out_of:
+            raise sheet.problem(row, f"adjustment is {adjustment:g}, and must be from -{out_of:g} to {out_of:g}")
+        if override is not None and adjustment:
+            raise sheet.problem(row, "an override is the final total, so the adjustment would not count: keep one")
+        changes = [*(part for part in points if part not in self._manual), *["an adjustment"] * bool(adjustment)]
+        if (changes := ["an override"] * (override is not None) + changes) and not row[columns["reason"]]:
+            raise sheet.problem(row, f"{changes[0]} needs a reason")
+        reason, comment, tag = (row[columns[title]] for title in ("reason", "comment", "zip"))
+        return Marks(points, adjustment, override, reason, comment, tag, self._notes(row, columns))
+
+    def _notes(self, row: Row, columns: Mapping[str, int | None]) -> list[str]:
+        notes = []
+        for column, title in enumerate(self._sheet.header):
+            if row[column] and column not in columns.values():
+                if NUMBER.fullmatch(narrow(row[column])) and not simplified(title).startswith("note"):
+                    raise self._sheet.problem(
+                        row,
+                        f"{row[column]} would not count, since the column {title!r} is none of "
+                        f"{', '.join([*self._parts, *THEIRS[:2]])}: rename it, or begin its title with 'note'",
+                    )
+                notes.append(f"{title}: {row[column]}".removeprefix(": "))
+        return notes
 
     def prefill(self, students: Iterable[tuple[str, str, str, str]], backup: Path) -> None:
         """Give each student a row, with the cells that are ours. A file that lacks nothing is left as it is."""
         sheet = self._sheet
         before = [list(sheet.header), *(list(row.cells) for row in sheet.rows)]
-        sheet.header += [title for title in (*OURS, *self._parts, *THEIRS) if sheet.column(title) is None]
+        sheet.header += [title for title in (*OURS, *self._manual, *THEIRS) if sheet.column(title) is None]
         for row in sheet.rows:
             row.cells += [""] * (len(sheet.header) - len(row.cells))
         ours = [column for title in OURS if (column := sheet.column(title)) is not None]

@@ -5,9 +5,9 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from seqlab.data import read_text
@@ -16,8 +16,23 @@ from ...files import write_whole
 from .. import StaffError
 
 MAX_BYTES = 50_000_000
+# What a column of students may be called. Canvas's list of groups has both canvas_user_id and user_id.
+ID: tuple[str, ...] = (
+    "id",
+    "canvas user id",
+    "student id",
+    "user id",
+    "identifier",
+    "username",
+    "login",
+    "eid",
+    "sis login id",
+)
+ID += ("sis user id", "orgdefinedid", "email", "email address")
 TITLE_ROWS = 30  # how far down the header may be
-FORMULA = re.compile(r"'*\s*[=+\-@]")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# A signed number is no formula. Nor is a lone dash, which means "none" to Moodle.
+FORMULA = re.compile(r"(?!(-|[+-][0-9]+([.,][0-9]+)?)\Z)'*\s*[=+\-@]")
 GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}(?P<mark>[., ])[0-9]{3}((?P=mark)[0-9]{3})*(?!(?P=mark))[.,][0-9]+")
 
 
@@ -28,7 +43,12 @@ def narrow(text: str) -> str:
 
 def simplified(text: str) -> str:
     """A title, whatever its letter case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", " ", text).strip().casefold()
+    return re.sub(r"[\W_]+", " ", narrow(text)).strip().casefold()
+
+
+def letters(name: str) -> str:
+    """What is left of a name in any platform's file names: no case, accents, spaces or punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
 @dataclass
@@ -46,6 +66,7 @@ class Sheet:
     separator: str
     header: list[str]
     rows: list[Row]
+    above: list[list[str]] = field(default_factory=list)  # the rows before the header
 
     def column(self, *titles: str) -> int | None:
         """The column with the first of these titles that the sheet has."""
@@ -56,6 +77,10 @@ class Sheet:
             if title in have:
                 return have.index(title)
         return None
+
+    def filled(self, row: Row, *titles: str) -> list[str]:
+        """The row's cells under these titles, in their order, if they are there and not blank."""
+        return [cell for title in titles if (cell := self.identifier(row, self.column(title)))]
 
     def problem(self, row: Row, message: str) -> StaffError:
         return StaffError(f"{self.path}, line {row.line}: {message}")
@@ -81,24 +106,43 @@ class Sheet:
         return float(text.replace(",", "."))
 
 
+def sheet_text(path: Path) -> str:
+    """Blackboard's .xls is text, so a workbook is known by its first bytes."""
+    if path.is_file():
+        if path.stat().st_size > MAX_BYTES:
+            raise StaffError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
+        with path.open("rb") as file:
+            if file.read(4) in WORKBOOKS:
+                raise StaffError(f"{path} is a workbook: save it as CSV (UTF-8)")
+    return read_text(path)
+
+
 def read_sheet(path: Path, *required: Sequence[str]) -> Sheet:
-    """The table whose header has one title from each of `required`. Titles above it and empty rows are skipped."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise StaffError(f"{path} is a workbook: save it as CSV (UTF-8)")
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise StaffError(f"{path} is over the limit of {MAX_BYTES // 10**6} MB")
-    text = read_text(path)
-    wanted = [{simplified(title) for title in titles} for titles in required]
-    for separator in ",;\t|":
-        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        with suppress(csv.Error):
-            for cells in reader:
-                if all(not titles.isdisjoint(map(simplified, cells)) for titles in wanted):
-                    return _below(Sheet(path, separator, _tidy(cells), []), text, reader.line_num)
-                if reader.line_num > TITLE_ROWS and any(cells):
-                    break
+    """The table whose header has one title from each of `required`."""
+    if sheet := find_sheet(path, sheet_text(path), has_titles(*required)):
+        return sheet
     columns = " and ".join(" or ".join(repr(title) for title in titles[:3]) for titles in required)
     raise StaffError(f"{path} has no header row with the columns {columns}")
+
+
+def has_titles(*required: Sequence[str]) -> Callable[[list[str]], bool]:
+    wanted = [{simplified(title) for title in titles} for titles in required]
+    return lambda cells: all(not titles.isdisjoint(map(simplified, cells)) for titles in wanted)
+
+
+def find_sheet(path: Path, text: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
+    """The table in the text of `path`, if it has such a header. Titles above it and empty rows are skipped."""
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        above: list[list[str]] = []
+        with suppress(csv.Error):
+            for cells in map(_tidy, reader):
+                if is_header(cells):
+                    return _below(Sheet(path, separator, cells, [], above), text, reader.line_num)
+                if reader.line_num > TITLE_ROWS and any(cells):
+                    break
+                above.append(cells)
+    return None
 
 
 def _below(sheet: Sheet, text: str, header_line: int) -> Sheet:
@@ -125,15 +169,18 @@ def _tidy(cells: list[str]) -> list[str]:
     return [cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell for cell in cells]
 
 
-def write_sheet(
-    path: Path, rows: Iterable[Sequence[object]], encoding: str = "utf-8-sig", separator: str = ","
-) -> None:
-    """Text that a spreadsheet would run as a formula gains an apostrophe. The BOM tells Excel that this is UTF-8."""
+def write_sheet(path: Path, rows: Iterable[Sequence[object]], separator: str = ",") -> None:
+    """The BOM tells Excel that this is UTF-8."""
+    write_whole(path, as_csv(rows, separator).encode("utf-8-sig", errors="replace"))
+
+
+def as_csv(rows: Iterable[Sequence[object]], separator: str = ",", quote_all: bool = False) -> str:
+    """Text that a spreadsheet would run as a formula gains an apostrophe."""
     buffer = io.StringIO()
-    writer = csv.writer(buffer, delimiter=separator)
+    writer = csv.writer(buffer, delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL)
     for row in rows:
         writer.writerow(_inert(cell) if isinstance(cell, str) else cell for cell in row)
-    write_whole(path, buffer.getvalue().encode(encoding, errors="replace"))
+    return buffer.getvalue()
 
 
 def _inert(text: str) -> str:
@@ -153,7 +200,7 @@ class Ids:
 
 
 def _loosely(cell: str) -> str:
-    cell = re.sub(r"^'|^participant +", "", cell.casefold())  # Moodle's worksheet says "Participant 123"
+    cell = re.sub(r"^['#]|^participant +", "", narrow(cell).casefold())  # as Brightspace and Moodle write them
     return number[1] if (number := re.fullmatch(r"0*([0-9]+)([.,]0+)?", cell)) else cell
 
 

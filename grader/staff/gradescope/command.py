@@ -11,19 +11,25 @@ from pathlib import Path
 from seqlab.data import read_text
 
 from ... import assignments
-from ...course import FILE, read_course
-from ...datasets.folders import BUILT_IN, is_built_in, locate
+from ...checking import Assignment
+from ...course import FILE
+from ...datasets.folders import is_built_in
 from ...files import write_whole
 from ...sandbox.policy import MB, Limits
-from .. import StaffError, versions
+from ...settings import Settings
+from .. import StaffError, corrections, versions
+from ..batch.originals import starter_files
 from ..data_files import all_data_files, with_data
-from ..flags import add_assignment_flag
+from ..flags import add_assignment_flag, add_settings_flag, course_of
+from ..secrecy import add_data_flag, data_root, handouts_of, not_hidden, secret_seed
 from .results import without_tests
-from .run import CONFIG, DATA
+from .run import CONFIG, DATA, HANDOUTS, RESERVE, STARTER
 
-GRADER, IMAGE = versions.GRADER, Path(__file__).with_name("image")
+IMAGE = Path(__file__).with_name("image")
 SCRIPTS = ("setup.sh", "run_autograder", "python.sh")
-STAFF_MODULES = ("__init__", "confinement", "gradescope/__init__", "gradescope/results", "gradescope/run")
+STAFF_MODULES: tuple[str, ...] = ("__init__", "confinement", "corrections", "data_files", "loose", "versions")
+STAFF_MODULES += ("gradescope/__init__", "gradescope/results", "gradescope/run")
+TIMEOUTS = (10, 20, 30, 40)  # minutes. The first is Gradescope's default, and the last is the most that it allows
 VISIBILITIES = ("visible", "after_due_date", "after_published", "hidden")
 DEFAULT_MEMORY, DEFAULT_CPUS = 768, 0.5  # of Gradescope's container
 OUR_MEMORY = 200  # MB, for the judge, the platform's harness, and what a second child does not share with the first
@@ -35,10 +41,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("out", type=Path, metavar="OUT.zip", help="the zip to write")
     add_assignment_flag(parser, "grade this")
-    add("--data", type=Path, default=BUILT_IN, metavar="DIR", help="the hidden data; else the built-in")
-    add("--settings", type=Path, metavar="FILE", help=f"the course's settings, in place of {FILE.name}")
+    add_data_flag(parser)
+    add_settings_flag(parser)
     add("--visibility", choices=VISIBILITIES, default="visible", help="when students see their trained model's score")
     add("--memory", type=int, metavar="MB", help="the container's, if you give it more than this asks for")
+    add("--timeout", type=int, choices=TIMEOUTS, default=TIMEOUTS[0], help="the minutes that you set in Gradescope")
     add("--time-factor", type=float, default=1.0, metavar="X", help="scale every time limit")
     add("--torch-index", metavar="URL", help="a package index with a CPU build of torch, for a far smaller image")
     add("--unconfined", action="store_true", help="grade even if the container can't confine students' code")
@@ -54,36 +61,58 @@ def run(args: Namespace) -> int:
         raise StaffError("--time-factor must be from 0.001 to 1000")
     if args.torch_index and not re.fullmatch(r"https://\S+", args.torch_index):
         raise StaffError("--torch-index must be an address that begins with https://")
-    course = read_course(args.settings)
-    names = args.names or (assignments.available() if is_built_in(args.data) else with_data(args.data))
-    graded = [course.apply(each) for each in assignments.load_all(names)]
-    names = [each.name for each in graded]
-    data = all_data_files(names, args.data)
+    course = course_of(args)
+    root = data_root(args.data, course)
+    chosen = args.names or (assignments.available() if is_built_in(root) else with_data(root))
+    graded = [course.apply(each) for each in assignments.load_all(chosen)]
+    names = tuple(each.name for each in graded)
+    settings, handouts = (
+        Settings(names, data=root, seed=secret_seed(names, root), time_factor=args.time_factor),
+        handouts_of(names, root),
+    )
+    data = all_data_files(names, root)
     memory, for_a_child = _memory(args.memory, sum(path.stat().st_size for path in data.values()) // MB)
     files: dict[str, str | Path] = {f"{DATA}/{name}": path for name, path in data.items()}
+    files |= {f"{HANDOUTS}/{name}": path for name, path in corrections.files_of(handouts).items()}
+    files |= {f"{STARTER}/{name}": file for name, file in starter_files(names, course).items()}
     config = {name: getattr(args, name) for name in ("visibility", "time_factor", "unconfined")}
-    config["memory"] = min(Limits.memory, for_a_child * MB)
-    config |= {"assignments": names, "versions": versions.of_assignments(names, course, args.data, args.time_factor)}
+    config |= {"memory": min(Limits.memory, for_a_child * MB), "seed": settings.seed, "assignments": names}
+    config |= {"seconds": 60 * args.timeout - RESERVE, "handouts": {name: list(handouts[name]) for name in names}}
+    config["versions"] = versions.of_assignments(settings, course, handouts)
     files |= {name: read_text(IMAGE / name) for name in SCRIPTS} | _code()
     files[CONFIG] = json.dumps(config, indent=1)
     files["not_started.json"] = json.dumps(without_tests("The grader did not start.", incomplete=True))
     index = f"--extra-index-url {args.torch_index}\n" if args.torch_index else ""
     files["requirements.txt"] = index + read_text(IMAGE / "requirements.txt")
-    if args.settings or FILE.exists():
-        files[FILE.name] = read_text(args.settings or FILE)
+    files[FILE.name] = read_text(course.source) if course.source else ""
     write_whole(args.out, _packed(files))
 
     points = sum(part.points for each in graded for part in each.parts)
     print(f"Wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB), for {', '.join(names)}")
     print(f"In Gradescope, set the autograder's points to {points:g} and its memory to at least {memory} MB.")
-    seconds = args.time_factor * sum(part.limits.cpu_seconds for each in graded for part in each.parts)
-    minutes = math.ceil(seconds / DEFAULT_CPUS / 60) + 1
-    print(f"On {DEFAULT_CPUS:g} CPU, endless loops in every part take {minutes} minutes: set the timeout to suit.")
+    _advise(args, graded)
     if manual := sum(points for name in names for points in course.of(name).manual.values()):
         print(f"Turn on manual grading for the {manual:g} points that a person marks.")
-    if public := [each.name for each in graded if locate(each, args.data).hidden_seed is None]:
+    if any(course.schedule(name).due or course.schedule(name).pass_mark for name in names):
+        print(f"Due dates, the late policy and pass marks in {course.source} don't apply there: set Gradescope's own.")
+    if public := not_hidden(names, root):
         print(f"The data for {', '.join(public)} is not hidden: messages may quote it, and students may have it.")
     return 0
+
+
+def _advise(args: Namespace, graded: list[Assignment]) -> None:
+    """On the timeout and the leaderboard, which only Gradescope's own settings can turn on."""
+    print(f"Set its timeout to {args.timeout} minutes. Grading stops just before then, and keeps the points so far.")
+    seconds = args.time_factor * sum(part.limits.cpu_seconds for each in graded for part in each.parts)
+    enough = [minutes for minutes in TIMEOUTS if 60 * minutes - RESERVE >= seconds / DEFAULT_CPUS]
+    if args.timeout not in enough:
+        cure = f"--timeout {enough[0]}" if enough else "an autograder for each assignment, with -a"
+        print(
+            f"On {DEFAULT_CPUS:g} CPU, endless loops in many parts could use that up. To reach every part, use {cure}."
+        )
+    if any(each.ramps for each in graded):
+        when = "" if args.visibility == "visible" else ", but not before students may see their scores"
+        print(f"For a leaderboard, turn on Enable Leaderboard in the assignment's settings{when}.")
 
 
 def _memory(given: int | None, data: int) -> tuple[int, int]:
@@ -96,9 +125,8 @@ def _memory(given: int | None, data: int) -> tuple[int, int]:
 
 
 def _code() -> dict[str, Path]:
-    files = {name: path for name, path in versions.files_under(GRADER).items() if not name.startswith("staff/")}
-    files |= {f"staff/{module}.py": GRADER / f"staff/{module}.py" for module in STAFF_MODULES}
-    return {f"grader/{name}": path for name, path in files.items()}
+    wanted = {f"grader/staff/{module}.py" for module in STAFF_MODULES}
+    return {name: path for name, path in versions.code_files().items() if name in wanted or "/staff" not in name}
 
 
 def _packed(files: dict[str, str | Path]) -> bytes:

@@ -40,18 +40,21 @@ def results(graded: Sequence[Assignment], finished: Finished, visibility: str = 
                 tests.append(_test(label, waiting) | shown | {"number": str(number)})
     unfinished = sum(len(assignment.parts) for assignment in graded) - len(finished)
     errors = any(check.status == "error" for part in finished.values() for check in part.checks)
-    output = f"Grading was stopped with {unfinished} of its parts to go." if unfinished else ""
+    output = (
+        f"Grading was stopped with {unfinished} of its parts to go. Is there an endless loop?" if unfinished else ""
+    )
     return without_tests(output, bool(unfinished) or errors) | {
         "score": rounded(sum(part.score for part in finished.values())),
         "tests": tests,
-        "leaderboard": list(_leaderboard(graded, finished)) if visibility == "visible" else [],
+        "leaderboard": list(_leaderboard(graded, finished)),
     }
 
 
 def _test(label: str, check: CheckResult) -> dict[str, Any]:
     message = f"{check.message} ({check.where})" if check.where else check.message
     status = f"{check.status}: " if check.status in ("skipped", "error") else ""
-    lines = [status + message, check.hint and f"Likely cause: {check.hint}", check.traceback]
+    causes = check.hint and f"Likely cause: {check.hint}", check.advice and f"Advice: {check.advice}"
+    lines = [status + message, *causes, check.traceback]
     return {
         "name": f"{label}: {check.title}",
         "score": check.score,

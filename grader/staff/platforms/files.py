@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import shutil
 import time
 import zipfile
@@ -14,10 +15,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from ...submission.layout import is_junk
-from .. import StaffError
+from .. import StaffError, versions
 
 MAX_FILES = 200_000
+BUNDLES = (".zip", ".tar.gz", ".tgz", ".tar", ".gz")  # a platform may number a second upload: a.tar-1.gz
+NOTEBOOK = ".ipynb"
+SYSTEM_FILE = re.compile(r"(^|/)(__MACOSX/|\.git/|(\._[^/]*|\.DS_Store|Thumbs\.db|desktop\.ini)$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,23 @@ class File:
         return self.name.lower().endswith(".zip")
 
     @property
+    def is_bundle(self) -> bool:
+        """Whether it can hold a whole submission."""
+        return self.name.lower().endswith(BUNDLES)
+
+    @property
+    def is_work(self) -> bool:
+        return self.is_bundle or self.name.lower().endswith((".py", NOTEBOOK))
+
+    @property
+    def is_folder(self) -> bool:
+        """Only empty ones are listed. Their names end with a slash."""
+        return self.name.endswith("/")
+
+    @property
     def is_junk(self) -> bool:
-        return any(is_junk(part) for part in self.name.split("/"))
+        """Whether a system left it here. A leading dot alone proves nothing: it stands for a missing first name."""
+        return bool(SYSTEM_FILE.search(self.name))
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -51,6 +69,15 @@ class File:
     def read(self) -> bytes:
         with self.open() as stream:
             return stream.read()
+
+    def text(self, limit: int) -> str:
+        """The start of a file that the platform wrote."""
+        with self.open() as stream:
+            return io.TextIOWrapper(stream, "utf-8-sig", errors="replace").read(limit)
+
+    def digest(self) -> str:
+        with self.open() as stream:
+            return versions.digest(stream)
 
     def copy_to(self, path: Path) -> None:
         with self.open() as stream, path.open("wb") as copy:
@@ -81,9 +108,10 @@ def _listed(path: Path, files: Iterator[File]) -> list[File]:
 
 
 def _entries(archive: zipfile.ZipFile) -> Iterator[File]:
-    for entry in archive.infolist():
-        name = entry.filename.replace("\\", "/").removeprefix("./").lstrip("/")
-        if name and not name.endswith("/"):
+    entries = {entry: entry.filename.replace("\\", "/").removeprefix("./").lstrip("/") for entry in archive.infolist()}
+    parents = {name.rstrip("/").rpartition("/")[0] + "/" for name in entries.values()}
+    for entry, name in entries.items():
+        if name and name not in parents:
             yield File(name, entry.file_size, entry.date_time, partial(archive.open, entry))
 
 
@@ -93,6 +121,8 @@ def _walk(top: Path, skip: Path | None) -> Iterator[File]:
 
     for folder, folders, names in os.walk(top, onerror=fail):
         folders[:] = [name for name in folders if Path(folder, name) != skip]
+        if not (folders or names) and Path(folder) != top:
+            yield File(f"{Path(folder).relative_to(top).as_posix()}/", 0, (), io.BytesIO)
         for path in (Path(folder, name) for name in names):
             if path.is_file():
                 status = path.stat()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .search import MIN_SHARED, Hashes, Index, compare
+from ...checking.tampering import Sign
+from .search import MIN_SHARED, Hashes, Index, compare, half
 from .traits import Traits
 
 SIDE_BY_SIDE = 25
@@ -44,14 +45,18 @@ class Lead:
 class Leads:
     pairs: list[Lead]  # the most similar first
     identical: list[tuple[str, list[str]]]  # what is the same, and whose it is
+    signs: list[tuple[str, list[Sign]]]  # whose code may mislead the checks, and where
 
 
 def find_leads(students: Sequence[Source], earlier: Sequence[Source], reference: Source | None) -> Leads:
     sources = [*students, *earlier, *filter(None, [reference])]
     hashes: list[Hashes] = []
     holders: dict[tuple[str, str], dict[int, str]] = defaultdict(dict)
+    signs = []
     for place, source in enumerate(sources):
         traits = source.traits()
+        if traits.signs and place < len(students):
+            signs.append((source.label, [Sign(*sign) for sign in traits.signs]))
         hashes.append(np.unique(np.array([row[0] for rows in traits.fingerprints.values() for row in rows], np.uint32)))
         for name, digest in traits.weights.items():
             holders["weights", digest][place] = name
@@ -72,8 +77,9 @@ def find_leads(students: Sequence[Source], earlier: Sequence[Source], reference:
         (f"{kind} ({next(iter(group.values()))})", [sources[place].label for place in group])
         for (kind, _), group in holders.items()
         if len(group) > 1 and min(group) < len(students)
+        if ours in group or sum(place < len(students) for place in group) <= half(len(students))
     ]
-    return Leads(leads, identical)
+    return Leads(leads, identical, signs)
 
 
 def _excerpt(traits: Traits, shared: set[int]) -> list[Line]:

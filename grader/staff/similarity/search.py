@@ -24,6 +24,11 @@ class Pair:
     similarity: float  # the share of the shorter one's fingerprints that the other has too
 
 
+def half(count: int) -> float:
+    """What more of a class has than this was given to it, by us or by somebody else. A pair is never that many."""
+    return max(2, count / 2)
+
+
 def compare(first: int, second: int, ours: Hashes, theirs: Hashes) -> Pair | None:
     shared = len(np.intersect1d(ours, theirs, assume_unique=True))
     if shared < max(MIN_SHARED, MIN_SIMILARITY * min(len(ours), len(theirs))):
@@ -45,7 +50,8 @@ class Index:
     def telling(self, holder: int) -> Hashes:
         """The document's fingerprints, less those that much of the class has."""
         hashes = self._documents[holder]
-        return hashes[self._holders(hashes) <= max(ALWAYS_RARE, COMMON_SHARE * len(self._documents))]
+        count = len(self._documents)
+        return hashes[self._holders(hashes) <= min(max(ALWAYS_RARE, COMMON_SHARE * count), half(count))]
 
     def pairs(self, count: int) -> Iterator[Pair]:
         """The similar pairs whose first member is among the first `count` documents."""

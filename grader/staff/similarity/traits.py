@@ -6,12 +6,13 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from ... import assignments
+from ...checking.tampering import MAX_SIGNS, signs
 from ...submission import SubmissionError
 from ...submission.archive import ModestFile
 from .own_code import Lines, own_lines, statements
@@ -27,8 +28,8 @@ WEIGHTS = (".th", ".pt", ".pth")
 class Starter:
     """What every student was given."""
 
-    sources: dict[str, str] = field(default_factory=dict)  # by name in the package
-    weights: tuple[str, ...] = ()  # digests
+    sources: dict[str, str] = field(default_factory=dict)  # by name in the package; other editions have a prefix
+    weights: tuple[str, ...] = ()  # their names and their digests
 
 
 @dataclass
@@ -36,6 +37,7 @@ class Traits:
     code: dict[str, Lines] = field(default_factory=dict)
     fingerprints: dict[str, list[tuple[int, int, int]]] = field(default_factory=dict)  # hash, first and last line
     weights: dict[str, str] = field(default_factory=dict)
+    signs: list[tuple[str, int, str, str]] = field(default_factory=list)  # of misleading the checks: see tampering.Sign
 
 
 def graded_files(package: Path, graded: Collection[str]) -> dict[str, Path]:
@@ -56,18 +58,24 @@ def read_source(path: Path) -> str:
 
 def traits_of(files: dict[str, Path], starter: Starter) -> Traits:
     traits, room = Traits(), MAX_OWN_CHARACTERS
+    given = {line.strip() for text in starter.sources.values() for line in text.split("\n")}
     for name, path in files.items():
-        if name.endswith(WEIGHTS) and (digest := weights_digest(path)) not in starter.weights:
+        if name.endswith(WEIGHTS) and {name, digest := weights_digest(path)}.isdisjoint(starter.weights):
             traits.weights[name] = digest
-        if not name.endswith(".py") or path.stat().st_size > MAX_FILE_BYTES or room < 0:
+        if not name.endswith(".py"):
+            continue
+        if path.stat().st_size > MAX_FILE_BYTES or room < 0:
+            traits.signs.append((name, 1, "begins more code than could be searched", ""))
             continue
         if (source := read_source(path)) in starter.sources.values():
             continue
+        traits.signs += [astuple(sign) for sign in signs(name, source) if sign.code not in given]
         room -= len(source) // 10  # parsing is cheap beside tokenising, but not free
         if lines := own_lines(source, statements(*starter.sources.values())):
             room -= sum(len(line) for _, line in lines)
             traits.code[name] = lines
             traits.fingerprints[name] = _fingerprints(lines, _all_hashes(starter.sources.get(name, "")))
+    del traits.signs[MAX_SIGNS:]
     return traits
 
 

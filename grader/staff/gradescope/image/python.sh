@@ -10,5 +10,5 @@ for folder in tmp var/tmp var/crash dev/shm dev/mqueue run/lock; do
     if [ -d "$root/$folder" ]; then chmod o-rw "$root/$folder" || true; fi # the grader checks before it runs any code
 done
 
-export PYTHONPATH="$root/autograder/source" PYTHONUTF8=1 OPENBLAS_NUM_THREADS=1
-exec "$root/opt/seqlab/bin/python" "$@"
+export OPENBLAS_NUM_THREADS=1
+exec "$root/opt/seqlab/bin/python" -I -X utf8 "$@" # -I: never a grader that lies in the working folder

@@ -15,5 +15,13 @@ if python3 -c 'import importlib.metadata as installed; installed.version("torch"
     torch="torch" # a base image that has it keeps its own
 fi
 "$venv/bin/python" -m pip install --no-cache-dir --progress-bar off "$torch" -r requirements.txt
-"$venv/bin/python" -c 'import torch, pyseccomp, grader.judge'
+
+# Students' code may import seqlab, so that must lie where the user nobody can read it. The rest stays closed.
+mkdir -p "$venv/code"
+for item in grader homework tuned bundle.py course.toml; do
+    if [ -e "$item" ]; then cp -R "$item" "$venv/code" && chmod -R go-rwx "$venv/code/$item"; fi
+done
+cp -R seqlab "$venv/code" && chmod -R a+rX "$venv/code/seqlab"
+echo "$venv/code" >"$("$venv/bin/python" -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/seqlab.pth"
+"$venv/bin/python" -I -c 'import torch, pyseccomp, grader.judge'
 chmod 700 .

@@ -1,0 +1,1 @@
+"""Publishes a grades folder again."""

@@ -1,0 +1,1 @@
+"""Joins a term's grades."""
