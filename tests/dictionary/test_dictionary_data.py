@@ -1,8 +1,10 @@
 import socket
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -74,6 +76,17 @@ def test_any_text_gives_the_words_that_the_model_reads_or_one_line(tmp_path, tex
 def test_unusable_pairs_are_refused(tmp_path, contents, cause):
     with pytest.raises(DataError, match=cause):
         read_pairs(saved(tmp_path, contents))
+
+
+def test_a_model_loads_as_the_oldest_transformers_allows_and_its_errors_are_passed_on(tmp_path, monkeypatch):
+    (tmp_path / "config.json").write_text("{}", encoding="utf-8")
+    old = Mock(__version__="4.45.0")
+    old.AutoModel.from_pretrained = lambda folder: torch.nn.Linear(1, 1).half()  # it takes no dtype
+    monkeypatch.setitem(sys.modules, "transformers", old)
+    assert read_sentence_model(str(tmp_path), "")[1].weight.dtype == torch.float32
+    old.AutoTokenizer.from_pretrained.side_effect = TypeError("a fault of\nthe library")
+    with pytest.raises(DataError, match=r"transformers 4.45.0 cannot load .*TypeError: a fault of the library"):
+        read_sentence_model(str(tmp_path), "")
 
 
 def test_without_transformers_the_error_says_what_to_install(monkeypatch):

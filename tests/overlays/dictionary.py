@@ -249,6 +249,8 @@ LISTED = [
     wrong("dot-product-and-mean", "evaluate_model", ("dot product", "this is the mean"), evaluator(scores="queries @ table.T", median="np.mean(ranks)"), fair=(15.5, 24.5)),
     wrong("missing-head-raises", "evaluate_model", "looked up", evaluator(missing="rows['absent']"), fair=(22.5, 29.8)),
     wrong("row-zero-is-missing", "evaluate_model", "0 is false", evaluator(rank="int((row >= row[head]).sum()) if head else len(row)"), fair=(22.5, 29.8)),
+    wrong("own-score-rounds-apart", "evaluate_model", "computed apart", evaluator(rank="int((row.astype(float) >= np.round(float(row[head]), 9)).sum())"), fair=(21.5, 29.8)),
+    wrong("median-without-missing-heads", "evaluate_model", "median leaves out", evaluator(median="np.median([r for e, r in zip(examples, ranks) if e.head in rows])"), fair=(23.5, 29.8)),
     wrong("zeros-give-nan", "evaluate_model", "gives NaN", evaluator(scores="queries @ table.T / np.linalg.norm(table, axis=1)"), fair=(23.5, 29.8)),
     wrong("half-precision", "evaluate_model", "full precision", evaluator(scores="(unit(queries) @ unit(table).T).astype(np.float16)"), fair=(22.5, 29.8)),
     wrong("examples-without-ranks", "evaluate_model", "not pairs", evaluator(best="[example for example, _ in ranked[:listed]]"), fair=(23.5, 29.8)),

@@ -28,7 +28,15 @@ SCORES: Step = {
 }
 ORDERS: Step = {"": 1, Slip("The order is reversed: the highest cosine has rank 1.", 0.02): -1}
 FROM_ZERO = Slip("The ranks are off by one: the best is 1, not 0.", 0.3)
-STARTS: Step = {"": 0, FROM_ZERO: -1, Slip("The ranks are off by one: the head word is counted twice.", 0.3): 1}
+UNSTEADY = Slip(
+    "Some ranks are off by one, as when the head word's score is computed apart and rounds differently.", 0.4
+)
+STARTS: Step = {
+    "": 0,
+    FROM_ZERO: -1,
+    Slip("The ranks are off by one: the head word is counted twice.", 0.3): 1,
+    UNSTEADY: 0,
+}
 # These are not carried forward: no later question has an answer that such a count could get right.
 COUNTS: Step = {
     "": ranks,
@@ -60,6 +68,12 @@ class Way(NamedTuple):
         scores = ORDERS[self.order] * SCORES[self.score](case.queries.astype(float), case.vectors.astype(float))
         return LISTS[self.listing](COUNTS[self.counting](scores, case.heads) + STARTS[self.start])
 
+    def steadied(self, got: Floats, case: Case) -> Floats:
+        """`got`, without the errors of one place that an unsteady count makes."""
+        if self.start != UNSTEADY or len(got) != len(case.heads):
+            return got
+        return np.where(abs(got - self.ranks(case)) <= 1, self.ranks(case), got)
+
 
 def random_case(student: Student, size: int, count: int, same_length: bool = True) -> Case:
     """No cosine is so near the head word's that rounding could change a rank. Row 0 is left to one check."""
@@ -90,8 +104,10 @@ def way(student: Student) -> Way:
         def answer(score: str, order: str, start: str, count: str, listing: str) -> Ints:
             return Way(score, order, start, count, listing).ranks(case)
 
-        keys = diagnose(ask(student, case), answer, SCORES, ORDERS, STARTS, COUNTS, LISTS)
-        return Way._make((*keys, True)) if keys else None
+        got = ask(student, case)
+        if keys := diagnose(got, answer, SCORES, ORDERS, STARTS, COUNTS, LISTS):
+            return Way._make((*keys, True))
+        return Way(start=UNSTEADY) if close(Way(start=UNSTEADY).steadied(got, case), Way().ranks(case)) else None
 
     return fit(random_case(student, 40, 12, False)) or fit(random_case(student, 40, 12)) or Way(known=False)
 
@@ -103,10 +119,11 @@ def compare(
     found, got = way(student), ask(student, case)
     expected = found._replace(**dict.fromkeys(charge.split(), "")).ranks(case)  # type: ignore[arg-type]
     charged = together(getattr(found, step) for step in charge.split())
-    cause = likely(got, {charged: found.ranks(case), **(mistakes or {})}, 0) or ""
+    steady = found.steadied(got, case)
+    cause = likely(steady, {charged: found.ranks(case), **(mistakes or {})}, 0) or ""
     message = f"{student.asked} has {len(got)} ranks, expected {len(expected)}"
     expect(len(got) == len(expected), message, advice, cause=cause)
-    for i in np.flatnonzero(got != expected):
+    for i in np.flatnonzero((got if "start" in charge else steady) != expected):
         cosines = SCORES[""](case.queries[i], case.vectors).astype(float).round(2).tolist()
         scores = f", where the words' cosines are {cosines}" if len(cosines) < 10 else ""
         message = f"{student.asked}[{i}] is {got[i]:g}, expected {expected[i]} for {case.pairs[i][0]!r}{scores}"
@@ -170,7 +187,7 @@ def every_example(student: Student) -> None:
         }
         if found.score != BY_BATCH:  # those scores depend on the batch
             advice = "Each example has its own rank, even if it shares its head word or its description with another."
-            expect_close(got, whole, student.asked, 0, advice, mistakes, cause=found.counting)
+            expect_close(found.steadied(got, case), whole, student.asked, 0, advice, mistakes, cause=found.counting)
 
 
 @evaluation.check(points=3.5, backed_by=RANKING)
@@ -238,23 +255,32 @@ def zero_vectors(student: Student) -> None:
 @evaluation.check(points=2, backed_by=RANKING)
 def missing_head_word(student: Student) -> None:
     """A head word outside the vocabulary takes the last rank"""
-    found, case = way(student), random_case(student, 9, 4)
+    found, case = way(student), random_case(student, 9, 5)
+    case.heads[[0, 3, 4]], case.queries[[0, 3]] = (1, 2, 3), case.vectors[[1, 2]]
+    case.queries[4] = -case.vectors[3]
     case.heads[[1, 2]], case.queries[1], case.queries[2] = -1, case.vectors[0], case.vectors[-1]
     cause = "A head word that is not in model.head_words is looked up there. It takes the last rank, V."
     with explaining(causes={r"(Key|Value)Error.*absent": cause}):
         got = ask(student, case)
-    cause = "Examples whose head word is missing are left out. They take the last rank, V." * (len(got) == 2)
-    expect(len(got) == 4, f"{student.asked} has {len(got)} ranks, expected 4", cause=cause)
-    given = got[2:] if found.listing else got[1:3]
+    cause = "Examples whose head word is missing are left out. They take the last rank, V." * (len(got) == 3)
+    expect(len(got) == 5, f"{student.asked} has {len(got)} ranks, expected 5", cause=cause)
+    given = got[3:] if found.listing else got[1:3]
     as_rows = (found.ranks(case._replace(heads=np.where(case.heads < 0, row, case.heads)))[1:3] for row in (0, 8))
     mistakes: Step = {
         Slip("A missing head word takes rank V + 1. The last rank is V.", 0.4): [10, 10],
         Slip("A missing head word takes rank V - 1. The last rank is V.", 0.4): [8, 8],
-        "A missing head word takes the number of examples as its rank. The last rank is V.": [4, 4],
+        "A missing head word takes the number of examples as its rank. The last rank is V.": [5, 5],
         "A missing head word takes rank 0. It must take the last rank, V.": [0, 0],
         "A missing head word is ranked as if it were the word in row 0.": next(as_rows),
         "A missing head word is ranked as if it were the last word, in row -1.": next(as_rows),
     }
+    if not found.listing and not close(np.median(got), np.median(got[[0, 3, 4]])):
+        median_rank, cause = (
+            probes.median_rank(student, case, batch_size=5),
+            "The median leaves out missing head words.",
+        )
+        expect(not close(median_rank, np.median(got[[0, 3, 4]])), f"{student.asked} gave {median_rank:g}", cause=cause)
+        ask(student, case)
     if not close(given, [9 + STARTS[found.start]] * 2):
         expect_close(given, [9, 9], f"for two missing head words, {student.asked}", mistakes=mistakes)
 
