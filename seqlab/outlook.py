@@ -139,7 +139,8 @@ class Outlook:
         best = max(scores, key=lambda each: sign * each)
         zero, full = self.limits.get(name, (math.nan, math.nan))
         held_out = list(self.curves.get("valid/loss", {}).values())
-        falls = loss < 0.8 * next(iter(self.curves["train/loss"].values()))
+        # With full marks, a little overfitting is no news.
+        falls = loss < 0.8 * next(iter(self.curves["train/loss"].values())) and not sign * (score - full) >= 0
         cure = "Stop earlier, or use a smaller model, dropout or more data"
         if self.metric == "nll" and score < full - 0.5 * (zero - full):
             yield f"nll {score:.3f} is too good to be true: the model sees its labels, or has seen the validation text"

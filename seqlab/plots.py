@@ -29,7 +29,9 @@ def plot_curves(
                 steps, values = zip(*sorted(curves[name].items()), strict=True)
                 style = ("-", "--", ":")[index // 10 % 3]
                 marker = "." if len(steps) < 30 else None
-                (lines[label],) = axes.plot(steps, values, style, color=f"C{index}", marker=marker, linewidth=1)
+                (lines[label],) = axes.plot(
+                    steps, values, style, color=f"C{index}", marker=marker, linewidth=1, zorder=2 + (not index)
+                )
         for label, color, height in zip(
             ("no points", "full marks"), ("C3", "C2"), (limits or {}).get(name, ()), strict=False
         ):

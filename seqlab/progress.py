@@ -12,9 +12,9 @@ class ProgressLine:
         self._bar = None
         if sys.stderr.isatty():
             from rich.console import Console
-            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+            from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-            columns = BarColumn(16), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+            columns = BarColumn(None), TimeRemainingColumn(), TextColumn("{task.description}")
             console = Console(stderr=True)
             self._bar = Progress(*columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False)
             self._task = self._bar.add_task("", total=1.0)

@@ -189,15 +189,15 @@ def reading(model: nn.Module, objective: Objective, examples: Examples) -> Itera
     if examples.inputs and len(outputs) > 2 and (own := examples.inputs[0]).shape[1] > 1:
         others, rest = own.roll(1, 0), examples.inputs[1:]
         tails = torch.cat([own[:, :1], others[:, 1:]], 1)
+        backwards = examples._replace(inputs=(reverse := own.flip(1), *rest))
         if others.equal(own):
             yield Finding("all the examples of a batch have the same input: check how they are drawn and encoded")
         elif not differs(examples._replace(inputs=(others, *rest)), tolerance=1e-7):
             yield Finding("the outputs do not depend on the input", forward)
         elif not tails.equal(own) and not differs(examples._replace(inputs=(tails, *rest)), tolerance=1e-7):
             yield Finding("the outputs depend on the first position of the input only", where_computed(model, r"\b0\]"))
-        elif objective.reads_order and not own.flip(1).equal(own):
-            if not differs(examples._replace(inputs=(own.flip(1), *rest)), tolerance=_noise(outputs)):
-                yield Finding("the order of the input changes nothing: add the positions to the embeddings", forward)
+        elif objective.reads_order and not (reverse.equal(own) or differs(backwards, tolerance=_noise(outputs))):
+            yield Finding("the order of the input changes nothing: add the positions to the embeddings", forward)
     if (padded := objective.padded(model, examples)) and differs(padded, tolerance=_noise(outputs)):
         cause = "padding changes the outputs: read each example where it ends, or mask its padding"
         yield Finding(cause, where_computed(model, r"-1\]", r"mean\("))
