@@ -61,8 +61,8 @@ def rows(path: Path) -> list[dict[str, str]]:
 
 def throughput(folder: Path, students: int) -> None:
     """Everyone hands in the reference's code with an untrained TCN, which takes as long to score as a trained one."""
-    from homework.common import checkpoint
     from homework.models import TCN
+    from seqlab import checkpoint
 
     others = [main.parent.name for main in Path("homework").glob("*/__main__.py")]
     package = shutil.copytree("homework", folder / "homework", ignore=shutil.ignore_patterns("__pycache__", *others))

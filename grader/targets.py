@@ -10,12 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from . import assignments
-from .datasets.folders import DataFolder
+from .datasets.folders import find, locate
 
 
 def scales(name: str, folder: Path) -> dict[str, list[tuple[float, float]]]:
     assignment = assignments.load(name)
-    own, found = DataFolder(folder, ramps=assignment.ramps).targets(), {}
+    if not find(assignment, folder):
+        return {}
+    own, found = locate(assignment, folder).targets(), {}
     for part in assignment.parts:
         for metric, ramp in part.targets.items():
             if metric in own or not own:

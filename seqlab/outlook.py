@@ -16,8 +16,7 @@ from .data.curve import CURVE, Curves, Recipe, read_curve
 from .settings import BUILT_IN, Settings
 
 BUILT_IN_CURVES = Path(__file__).with_name("curves")
-USUAL_RATES = {"sgd": (1e-3, 3), "adagrad": (1e-3, 1), "muon": (3e-4, 0.3)}
-USUAL_ADAM_RATES = 5e-5, 0.05
+USUAL_RATES = {"sgd": (1e-3, 3), "adagrad": (1e-3, 1)} | dict.fromkeys(("adam", "adamw", "rmsprop"), (5e-5, 0.05))
 Scales = dict[str, list[list[float]]]  # for each metric, [value, points] from no points to full marks
 
 
@@ -33,7 +32,7 @@ def find_recipe(settings: Settings, folder: Path, data: set[str]) -> Recipe | No
     """The curve that came with the data, or that of the built-in data if this is it. It must be of the same loss."""
     own, built_in = folder / CURVE, BUILT_IN_CURVES / f"{settings.assignment.name}.json"
     recipe = read_curve(own) if own.is_file() else read_curve(built_in) if built_in.is_file() else None
-    if recipe is None or not (own.is_file() or set(recipe.data) == data) or settings.flags.get("pretrain"):
+    if recipe is None or not (own.is_file() or set(recipe.data) == data) or not settings.has_one_loss:
         return None
     return recipe if recipe.flags.get("loss") == settings.flags.get("loss") else None
 
@@ -106,20 +105,20 @@ class Outlook:
 
     def _rate(self, step: int, progress: float, factor: float) -> Iterator[tuple[str, str]]:
         rate, optimizer = self.settings.learning_rate, self.settings.optimizer
-        low, high = USUAL_RATES.get(optimizer, USUAL_ADAM_RATES)
+        low, high = USUAL_RATES.get(optimizer, (0, math.inf))
         if rate > high or (rate < low and not self.settings.warm_start):
             side = "too high to be stable" if rate > high else "too low to learn much"
             yield "rate", f"--learning_rate {rate:g} is likely {side}: {optimizer} usually takes {low:g} to {high:g}"
         if self.settings.momentum >= 1 and optimizer == "sgd":
             yield "momentum", f"--momentum {self.settings.momentum:g} never forgets a gradient: keep it below 1"
-        if self.settings.weight_decay >= (5 if optimizer in ("adamw", "muon") else 0.1):
+        if optimizer in USUAL_RATES and self.settings.weight_decay >= (5 if optimizer == "adamw" else 0.1):
             yield "decay", f"--weight_decay {self.settings.weight_decay:g} is likely to outweigh the loss"
         if factor > 3 or (factor < 1e-3 and step >= 20 and progress < 0.5):
             yield "schedule", f"the schedule multiplies the peak learning rate by {factor:.2g} at step {step}"
 
     def _trend(self, step: int) -> Iterator[tuple[str, str]]:
         losses = list(self.curves["train/loss"].values())
-        if len(losses) < 4 or self.settings.flags.get("pretrain"):  # two stages have two losses
+        if len(losses) < 4 or not self.settings.has_one_loss:
             return
         first, recent = losses[0], self._recent()
         if step >= 10 and min(losses[-3:]) > 1.5 * first + 0.5:

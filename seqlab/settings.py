@@ -95,6 +95,11 @@ class Settings:
     def flags(self) -> dict[str, Any]:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.init}
 
+    @property
+    def has_one_loss(self) -> bool:
+        """False for a run in stages, whose losses can't be compared with each other or with the recipe's."""
+        return True
+
     @cached_property
     def folders(self) -> list[Path]:
         """This assignment's folder in each --data."""

@@ -53,31 +53,6 @@ def submission(tmp_path_factory):
 
 
 @pytest.fixture
-def run_task(tmp_path, monkeypatch, capfd):
-    """run_task(Task, *flags, stdin="") runs its command in this process, and gives (status, stdout, stderr).
-
-    Its graded weights are tmp_path/weights.th, its runs go in tmp_path/log, and it draws no curves.
-    """
-    from homework.common.cli import main
-
-    monkeypatch.setattr("homework.common.cli.plot_curves", lambda *_: None)
-
-    def run(task, *flags, stdin=""):
-        monkeypatch.setattr(task, "weights", tmp_path / "weights.th")
-        (tmp_path / "stdin").write_text(stdin, encoding="utf-8")
-        status = 0
-        with (tmp_path / "stdin").open(encoding="utf-8") as source:
-            monkeypatch.setattr("sys.stdin", source)
-            try:
-                main(task, ["--device", "cpu", "--log_dir", str(tmp_path / "log"), *map(str, flags)])
-            except SystemExit as stop:
-                status = stop.code
-        return status, *capfd.readouterr()
-
-    return run
-
-
-@pytest.fixture
 def run_command(tmp_path, monkeypatch, capfd):
     """run_command(command, *flags, stdin="") runs a training script in this process: (status, stdout, stderr).
 

@@ -1,24 +1,14 @@
-"""Whatever a data file holds, the judge and the homework read it alike, or each refuses it in one line."""
+"""Whatever a data file holds, its reader gives an answer, or refuses it in one line that names the file."""
+
+import codecs
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from grader.assignments.acceptability.data import read_table
-from grader.assignments.charrnn.data import read_pieces
 from grader.assignments.dictionary.embeddings import read_vector_file
-from grader.assignments.dictionary.pairs import read_pairs
-from grader.assignments.language.data import read_windows
-from grader.assignments.names.data import read_list
-from grader.assignments.translation.data import read_validation
-from homework.acceptability.corpus import read_examples as read_judgements
-from homework.charrnn.corpus import Corpus
-from homework.common.errors import UserError
-from homework.dictionary.examples import read_examples as read_definitions
-from homework.names.data import read_names
-from homework.translation.corpus import read_corpus
 from homework.utils import SpeechDataset
-from seqlab.data import DataError
+from seqlab.data import DataError, acceptability, charrnn, dictionary, language, names, translation
 
 WORDS = ["0", "1", "1,0", "nan", "1e99", "²", "Li", "é", "e\u0301", "李", "name", "label", "text", "Spanish", "English"]
 MARKS = [*" \t\n\r,;|\"'#.\0\x0c\x85\ufeff\u00a0’“", "\r\n", "We the people. " * 20]
@@ -27,36 +17,40 @@ ROWS = st.lists(st.lists(CELLS | st.sampled_from(WORDS), min_size=1, max_size=4)
 TABLES = st.builds(lambda rows, mark: "\n".join(map(mark.join, rows)).encode(), ROWS, st.sampled_from("\t,; "))
 
 
-def windows(path):
-    corpus = read_windows(path)
-    return [(2 * corpus.text)[start : start + 250] for start in corpus.starts]
-
-
 READERS = {
-    "language": (windows, lambda path: list(SpeechDataset(path))),
-    "names": (read_list, read_names),
-    "acceptability": (read_table, read_judgements),
-    "charrnn": (lambda path: read_pieces(path.parent), lambda path: Corpus(path.parent).pieces),
-    "translation": (lambda path: read_validation(path.parent), lambda path: read_corpus(path.parent)[1]),
-    "dictionary": (read_pairs, read_definitions),
+    "language": lambda path: list(language.read_speech(path)),
+    "names": names.read_names,
+    "acceptability": acceptability.read_table,
+    "charrnn": lambda path: charrnn.Corpus(path.parent).pieces,
+    "translation": lambda path: translation.read_validation(path.parent),
+    "dictionary": dictionary.read_pairs,
 }
 
 
 def outcome(read, path):
     try:
         return read(path)
-    except (DataError, UserError) as error:
+    except DataError as error:
         assert "\n" not in str(error) and str(path.parent) in str(error)
         return "refused"
 
 
 @pytest.mark.parametrize("name", READERS)
-@settings(max_examples=4 * settings().max_examples)
+@settings(max_examples=2 * settings().max_examples)
 @given(contents=TABLES | st.binary(max_size=20))
-def test_both_sides_agree(name, contents, tmp_path):
-    (path := tmp_path / "data.txt").write_bytes(contents)
-    judge, homework = (outcome(read, path) for read in READERS[name])
-    assert judge == homework
+def test_a_bom_and_windows_line_endings_change_nothing(name, contents, tmp_path):
+    plain = contents.replace(b"\r", b"").replace(codecs.BOM_UTF8, b"")
+    results = []
+    for saved in (plain, codecs.BOM_UTF8 + plain.replace(b"\n", b"\r\n")):
+        (path := tmp_path / "data.txt").write_bytes(saved)
+        results.append(outcome(READERS[name], path))
+    assert results[0] == results[1]
+
+
+@given(TABLES)
+def test_the_courses_speech_dataset_gives_the_readers_windows(tmp_path, contents):
+    (path := tmp_path / "data.txt").write_bytes(contents + b"We the people. " * 20)
+    assert list(SpeechDataset(path)) == READERS["language"](path)
 
 
 @pytest.mark.parametrize("name", READERS)
@@ -65,7 +59,7 @@ def test_decomposed_accents_read_like_composed_ones(name, tmp_path):
     for accented in ("é", "e\u0301"):
         first = {"acceptability": "1\t", "translation": "coffee\t"}.get(name, "")
         (path := tmp_path / "data.txt").write_bytes(60 * f"{first}Un caf{accented} noir.\n".encode())
-        results.append(READERS[name][0](path))
+        results.append(READERS[name](path))
     assert results[0] == results[1]
 
 

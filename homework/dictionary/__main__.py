@@ -13,6 +13,7 @@ import torch
 import seqlab
 from seqlab import flag
 from seqlab.data.dictionary import Sources, reading_table
+from seqlab.objectives import Vectors
 from seqlab.word_search import Search, top_shares
 
 from .batching import Row, batches_of, common_first, shuffled, with_words_dropped
@@ -77,6 +78,10 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
     optimizer = settings.make_optimizer(model.to(settings.device))
     step = softmax_step if settings.loss == "softmax" else train_step
     epoch = math.ceil(len(settings.examples) / settings.batch_size)  # in steps
+    groups = batches_of(with_words_dropped(rows, settings.word_dropout), settings.batch_size)
+    columns = (zip(*group, strict=True) for group in groups)
+    batches = ((*model.pad(tokens), torch.tensor(heads, device=settings.device)) for tokens, heads in columns)
+    health = seqlab.Health(step, Vectors(model.head_vectors), unpack=True, same_loss=step is train_step)
     with seqlab.Run(
         settings,
         model,
@@ -87,9 +92,7 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
         data=[settings.sources.training],
         sample=lambda model: Search(model).sample(),
     ) as run:
-        for batch in run.batches(batches_of(with_words_dropped(rows, settings.word_dropout), settings.batch_size)):
-            tokens, lengths = model.pad([tokens for tokens, _ in batch])
-            heads = torch.tensor([head for _, head in batch], device=settings.device)
+        for tokens, lengths, heads in run.batches(batches, health):
             run.log(loss=step(model, optimizer, tokens, lengths, heads))
             if run.every(epoch):
                 run.say(f"Epoch {run.step // epoch}: mean loss {run.mean('loss'):.4f} after {run.elapsed:.0f} s")

@@ -37,6 +37,7 @@ class Health:
     step: Callable[..., Any]
     objective: Objective | None = None
     unpack: bool = False
+    same_loss: bool = True  # whether the step is meant to follow the objective's loss
 
     def check(self, model: nn.Module, optimizer: Optimizer, batches: list[Any], is_new: bool) -> list[Finding]:
         """The doubts, and last the first certain fault if there is one. It needs two batches, and changes nothing."""
@@ -80,7 +81,7 @@ class Health:
                 yield from of_model.overfits(model, objective, few, time.monotonic() + OVERFIT_SECONDS)
         seen = of_step.Observed()
         yield from of_step.updates(self._take_step, model, optimizer, batches, seen)
-        if objective:
+        if objective and self.same_loss:
             yield from of_step.follows_the_loss(model, objective, batches[1], seen)
 
 

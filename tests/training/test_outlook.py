@@ -29,6 +29,8 @@ def folder(tmp_path):
         (tmp_path / run / "curves.csv").write_text("\n".join(rows), encoding="utf-8")
         result = {"flags": {"data": ["/home/staff/hidden"], "seed": 0}, "data": []}
         (tmp_path / run / "result.json").write_text(json.dumps(result), encoding="utf-8")
+    for name in ("train.txt", "valid.txt"):
+        (tmp_path / name).touch()
     make_curve([tmp_path / "a", tmp_path / "b"], tmp_path / "curve.json")
     return tmp_path
 

@@ -33,6 +33,10 @@ class Settings(Tuned, textbook.Settings):
     pretrain_steps: int = flag(1500, "of pre-training; with --seconds, as many as the epochs leave time for", above=0)
     tuning_factor: float = flag(0.3, "of the learning rates, after pre-training", above=0)
 
+    @property
+    def has_one_loss(self) -> bool:
+        return not self.pretrain
+
     @staticmethod
     def best_defaults(seconds: float | None) -> dict[str, Any]:
         lenience = 3.0 if seconds and seconds >= 240 else 1.75  # a longer run is surer of itself
