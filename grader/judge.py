@@ -11,9 +11,10 @@ from . import assignments
 from .checking import Assignment
 from .course import Course, read_course
 from .datasets.folders import is_built_in, locate
-from .part_run import PartRun, select
+from .part_run import PartRun
 from .results import AssignmentResult, PartResult, Report
 from .sandbox.launcher import Launcher
+from .selection import select
 from .settings import Settings
 from .submission import SubmissionError, layout, open_submission
 from .working_folder import PACKAGE, VARIANT, lay_out
@@ -25,11 +26,14 @@ def grade(
     settings: Settings,
     on_part: Callable[[str, PartResult], None] | None = None,
     course: Course | None = None,
+    tell: Callable[[str], None] = lambda news: None,
+    on_explained: Callable[[PartRun, PartResult], None] = lambda run, result: None,
 ) -> Report:
     """Grade the folder or zip at `path`. Raises SubmissionError or DataError if nothing can be graded.
 
     `on_part` is called with the assignment's name and each part's result, from any thread, as they finish.
-    Without a `course`, the one in course.toml holds.
+    Without a `course`, the one in course.toml holds. With `settings.explain`, `tell` hears how the search is going,
+    and `on_explained` gets each part afterwards.
     """
     if not (is_built_in(settings.data) or settings.data.is_dir()):
         raise DataError(f"there is no data folder {settings.data}")
@@ -47,9 +51,16 @@ def grade(
             raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")
         # An assignment that was asked for by name counts, even when it is missing.
         graded = [each for each in wanted if settings.assignments or each not in absent]
-        graded = [each for each in graded if any(select(part, settings.keyword) for part in each.parts)]
+        checks = {part: select(each, part, settings, workspace) for each in graded for part in each.parts}
+        graded = [each for each in graded if any(checks[part] for part in each.parts)]
+        if not graded and settings.file and not settings.keyword:
+            raise SubmissionError(
+                f"no part is written in {settings.file}: give the homework folder, or a file with stubs"
+            )
         if not graded:
-            raise SubmissionError(f"no part or check has {settings.keyword!r} in its name or title")
+            raise SubmissionError(
+                f"no part or check has {settings.keyword!r} in its name or title, and no stub has that name"
+            )
         data = {each: locate(each, settings.data) for each in graded}
         elsewhere = not (settings.assignments or is_built_in(settings.data))
         without_data = [each for each in graded if elsewhere and data[each].problem]
@@ -61,10 +72,12 @@ def grade(
         runs = []
         for each in graded:
             working = lay_out(workspace, each, data[each], settings, packages, unreadable)
-            parts = [part for part in each.parts if select(part, settings.keyword)]
-            penalty = course.of(each.name).forbidden_import_penalty
-            runs += [PartRun(each, part, working, data[each], launcher, each not in absent, penalty) for part in parts]
+            penalty, there = course.of(each.name).forbidden_import_penalty, each not in absent
+            parts = [part for part in each.parts if checks[part]]
+            runs += [PartRun(each, part, checks[part], working, data[each], launcher, there, penalty) for part in parts]
         results = _run_all(runs, launcher, settings, on_part)
+        if settings.explain:
+            _explain({run: results[run] for run in runs}, settings, tell, on_explained)
     in_force = [protections for run in runs for protections in run.protections]
     return Report(
         [
@@ -81,6 +94,23 @@ def grade(
         not_submitted=[each.name for each in absent],
         without_data=[each.name for each in without_data],
     )
+
+
+def _explain(
+    results: dict[PartRun, PartResult],
+    settings: Settings,
+    tell: Callable[[str], None],
+    on_explained: Callable[[PartRun, PartResult], None],
+) -> None:
+    from .explain.search import find_suspect
+
+    explained: set[str] = set()
+    for run, result in results.items():
+        problems = {check.problem for check in result.checks if check.problem}
+        if not (problems <= explained or settings.debug):
+            find_suspect(run, result, settings.cores, tell)
+        explained |= problems if any(check.suspect for check in result.checks) else set()
+        on_explained(run, result)
 
 
 def is_submitted(assignment: Assignment, package: Path) -> bool:

@@ -1,6 +1,8 @@
 """Runs the checks of one part, and turns what happens into results."""
 
+import copy
 import re
+import time
 import traceback
 import zlib
 from dataclasses import replace
@@ -14,7 +16,7 @@ from .checking import Assignment, Check, Failure, Part, Student
 from .checking.student import Call, PartContext
 from .course import IMPORT_GATE
 from .datasets.folders import DataFolder
-from .places import place
+from .places import excerpt, place
 from .results import CheckResult, PartResult, Status
 from .sandbox.connection import Budget, Connection
 from .sandbox.launcher import Launcher, SandboxError
@@ -35,51 +37,75 @@ ON_HIDDEN_DATA = {
 SHARED_PROBES = [f"{__package__}.probing.{name}" for name in ("shared", "models", "steps", "devices")]
 
 
-def select(part: Part, keyword: str) -> list[Check]:
-    """The checks that match `keyword`, with those that they need."""
-    chosen: set[Check] = set()
-    for check in reversed(part.checks):
-        if check in chosen or keyword.lower() in f"{part.name}\n{check.name}\n{check.title}".lower():
-            chosen |= {check, *check.needs, *check.backed_by}
-    return [check for check in part.checks if check in chosen]
-
-
 class PartRun:
     def __init__(
         self,
         assignment: Assignment,
         part: Part,
+        checks: list[Check],
         working: WorkingFolder,
         data: DataFolder,
         launcher: Launcher,
         submitted: bool,
         import_penalty: float = 1.0,
     ) -> None:
-        self.assignment, self.part = assignment, part
+        self.assignment, self.part, self.checks, self.folder = assignment, part, checks, working.folder
+        self.on_hidden_data = data.hidden_seed is not None
         self.protections: list[list[str]] = []  # of each child
         self._working, self._launcher, self._submitted = working, launcher, submitted
         self._import_penalty = import_penalty
         self._settings = settings = working.settings
         seconds = part.limits.cpu_seconds * settings.time_factor
-        self._budget = Budget(replace(part.limits, cpu_seconds=seconds, memory=settings.memory))
+        self._limits = replace(part.limits, cpu_seconds=seconds, memory=settings.memory)
+        self._budget, self._modules = Budget(self._limits), [*SHARED_PROBES, *part.preload]
         cores = 1 if settings.debug else settings.cores
         seeds = (settings.seed, data.hidden_seed or 0)
         self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores, seeds)
+        self._context.keeps_calls = settings.explain
         self._results: dict[Check, CheckResult] = {}
-        self.failures: dict[Check, tuple[Call | None, Failure]] = {}  # each with the last call before it
+        self.failures: dict[Check, tuple[tuple[Call, ...], Failure]] = {}  # each with the calls that led to it
+        self.seconds: dict[Check, float] = {}  # of the checks that ran before any read the data
 
     def run(self) -> PartResult:
-        student = Student(self._context, np.random.default_rng(0))
+        student = self.student()
         try:
-            for check in select(self.part, self._settings.keyword):
-                self._results[check] = self._skipped(check) or self._counted(check, self._run_check(check, student))
+            for check in self.checks:
+                self._results[check] = self._skipped(check) or self._counted(check, self._timed(check, student))
         finally:
             student.close()
         prints = "" if self._is_secret else self._budget.prints.decode(errors="replace")
         results = list(self._results.values())
         if self._import_penalty and any(map(self._costs_a_share, results)):
             results = [self._penalised(result) if result.share else result for result in results]
-        return PartResult(self.part.name, results, self._context.metrics, prints)
+        return PartResult(self.part.name, results, self._context.metrics, prints, self._context.uses)
+
+    def student(self) -> Student:
+        return Student(self._context, np.random.default_rng(0))
+
+    def again(self, modules: list[str]) -> "PartRun":
+        """A run of the same part for trying things out, whose children have `modules` too. It reports nothing."""
+        other = copy.copy(self)
+        other._limits = replace(self._limits, cpu_seconds=1000)
+        other._budget, other._modules, other.protections = Budget(other._limits), [*self._modules, *modules], []
+        other._context = replace(
+            self._context, connect=other._connect, metrics={}, found={}, uses=set(), keeps_calls=False
+        )
+        return other
+
+    def allow(self, seconds: float) -> None:
+        """Start the budget afresh, with this much CPU time."""
+        vars(self._budget).update(vars(Budget(replace(self._limits, cpu_seconds=seconds))))
+
+    def forget(self) -> None:
+        """Forget what the checks have found out, as the code has changed."""
+        self._context.found.clear()
+
+    def passes(self, check: Check, student: Student, seconds: float) -> bool:
+        self.allow(seconds)
+        try:
+            return self._share(check, student) == 1
+        except Exception as error:
+            return isinstance(error, Failure) and error.keeps == 1
 
     def _costs_a_share(self, result: CheckResult) -> bool:
         """Whether this is a forbidden import, in a course that takes less than everything for one."""
@@ -96,16 +122,21 @@ class PartRun:
         return self._context.saw_data and self._context.data.hidden_seed is not None and not self._settings.reveal
 
     def _connect(self, with_submission: bool) -> Connection:
-        modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *SHARED_PROBES, *self.part.preload]
+        modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *self._modules]
         budget = self._budget if with_submission else Budget(self.part.limits)
-        policy = partial(self._working.policy, limits=budget.limits, with_submission=with_submission)
+        policy = partial(
+            self._working.policy,
+            limits=self._limits if with_submission else budget.limits,
+            with_submission=with_submission,
+        )
         connection = Connection(self._launcher, modules, policy, budget, self._working.empty.parent)
         self.protections.append(connection.protections)
         return connection
 
     def _result(self, check: Check, status: Status, message: str, share: float = 0, **details: str) -> CheckResult:
         points = self.part.points * check.points / sum(each.points for each in self.part.checks)
-        return CheckResult(check.name, check.title, status, share, points, message, **details)
+        code = excerpt(self.folder, details.get("where", ""))
+        return CheckResult(check.name, check.title, status, share, points, message, excerpt=code, **details)
 
     def _skipped(self, check: Check) -> CheckResult | None:
         if not self._submitted:
@@ -140,15 +171,25 @@ class PartRun:
             check, status, f'this holds, and counts once "{backing[0].title}" does', problem=backing[0].problem
         )
 
-    def _run_check(self, check: Check, student: Student) -> CheckResult:
+    def _timed(self, check: Check, student: Student) -> CheckResult:
+        started, result = time.monotonic(), self._run_check(check, student)
+        if not self._context.saw_data and result.status != "error":
+            self.seconds[check] = time.monotonic() - started
+        return result
+
+    def _share(self, check: Check, student: Student) -> float:
         student.rng = self._context.rng(f"{self.assignment.name}.{self.part.name}.{check.name}")
         self._context.note = student.asked = ""
+        with np.errstate(all="ignore"):  # a submission's numbers may overflow
+            earned = check.run(student)
+        share = 1.0 if earned is None else float(earned)
+        if not 0 <= share <= 1:
+            raise ValueError(f"{check.name} returned {share}, not a share from 0 to 1")
+        return share
+
+    def _run_check(self, check: Check, student: Student) -> CheckResult:
         try:
-            with np.errstate(all="ignore"):  # a submission's numbers may overflow
-                earned = check.run(student)
-            share = 1.0 if earned is None else float(earned)
-            if not 0 <= share <= 1:
-                raise ValueError(f"{check.name} returned {share}, not a share from 0 to 1")
+            share = self._share(check, student)
         except Failure as failure:
             return self._failed(check, failure)
         except (DataError, SandboxError, OSError) as error:
@@ -173,7 +214,7 @@ class PartRun:
                 details["hint"] = ""
             problem = self._problem(check.name)
             return self._result(check, status, ON_HIDDEN_DATA[kind], failure.keeps, problem=problem, **details)
-        self.failures[check] = self._context.last, failure
+        self.failures[check] = self._context.calls, failure
         if fault is None:
             problem = self._problem(failure.cause or check.name)
             return self._result(check, status, failure.message, failure.keeps, problem=problem, **details)
@@ -185,11 +226,10 @@ class PartRun:
         )
 
     def _problem(self, what: str) -> str:
-        return _digest(self.part.name, what)
+        return _digest(self.assignment.name, self.part.name, what)
 
     def _place(self, claimed: str) -> str:
-        last = self._context.last
-        names = last.probe.functions(last.arguments) if last else []
+        names = [name for last in self._context.calls[-1:] for name in last.probe.functions(last.arguments)]
         return place(self._working.folder, [claimed, self._context.where], self.assignment, names)
 
 

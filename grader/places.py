@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .checking import Assignment
+from .console import plain
 from .working_folder import PACKAGE, VARIANT
 
 WHERE = re.compile(rf"((?:{PACKAGE}|{VARIANT})(?:/[^/\\:.][^/\\:]*)+\.py):([1-9]\d{{0,6}})")
@@ -16,6 +17,24 @@ def own_files(folder: Path, assignment: Assignment) -> list[Path]:
     if folders := [package / name for name in assignment.files if (package / name).is_dir()]:
         return [file for each in folders for file in sorted(each.rglob("*.py"))]
     return sorted(package.glob("*.py"), key=lambda file: (file.name not in assignment.files, file.name))
+
+
+def excerpt(folder: Path, where: str) -> str:
+    """The numbered lines around a place that `place` gave. For a function's first line, those that follow it."""
+    file, _, number = where.rpartition(":")
+    lines = (folder / file).read_bytes().splitlines() if file else []
+    line = int(number or 0)
+    starts = line <= len(lines) and file and lines[line - 1].lstrip().startswith((b"def ", b"class ", b"@"))
+    shown = range(line if starts else max(1, line - 4), min(len(lines), line + (24 if starts else 2)) + 1)
+    numbered, depth = [], None
+    for each in shown:
+        text = lines[each - 1].decode("utf-8-sig", errors="replace").expandtabs(4).rstrip()
+        indent = len(text) - len(text.lstrip())
+        if starts and text and depth is not None and indent <= depth and not text.lstrip().startswith(")"):
+            break
+        depth = indent if depth is None and text.lstrip().startswith(("def ", "class ")) else depth
+        numbered.append(f"{'>' if each == line else ' '}{each:4}  {plain(text, 160)}".rstrip())
+    return "\n".join(numbered)
 
 
 def place(folder: Path, claims: Iterable[str], assignment: Assignment, functions: Iterable[str]) -> str:

@@ -31,6 +31,7 @@ class CheckResult:
     problem: str = ""  # the same for all checks of an assignment that lose points to one mistake
     suspect: str = ""  # with --explain: a line where a small edit makes the part pass
     look_at: str = ""  # what kind of thing that edit changes
+    excerpt: str = ""  # the student's numbered lines around the suspect, or else `where`; that line starts with ">"
 
     def __post_init__(self) -> None:
         self.message, self.where = (plain(text).replace("\n", " ") for text in (self.message, self.where))
@@ -51,6 +52,7 @@ class PartResult:
     checks: list[CheckResult]
     metrics: dict[str, float] = field(default_factory=dict)
     prints: str = ""  # the end of what the submission printed
+    uses: set[str] = field(default_factory=set, compare=False)  # the names that its probes looked up, for --watch
 
     def __post_init__(self) -> None:
         self.metrics = {name: round(value, 4) for name, value in self.metrics.items()}
@@ -111,7 +113,8 @@ class Report:
             return {"score": item.score, "max_score": item.max_score} | vars(item) | nested
 
         def part(item: PartResult) -> dict[str, Any]:
-            return scored(item, checks=[scored(check) for check in item.checks])
+            whole = scored(item, checks=[scored(check) for check in item.checks])
+            return {key: value for key, value in whole.items() if key != "uses"}
 
         assignments = [scored(item, parts=[part(each) for each in item.parts]) for item in self.assignments]
         return {"format": FORMAT, "incomplete": self.incomplete} | scored(self, assignments=assignments)

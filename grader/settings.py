@@ -28,4 +28,6 @@ class Settings:
     unreadable: tuple[Path, ...] = ()  # other submissions, in case they lie among the libraries
     waived: tuple[str, ...] = ()  # "assignment.part.check": passed without being run
     explain: bool = False  # look for the faulty line of each part that loses points
+    file: str = ""  # only the parts that are written in this file of the package
+    parts: tuple[str, ...] = ()  # only these, as "assignment.part"
     reveal: bool = False  # for staff: show failures in full even on hidden data

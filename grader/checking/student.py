@@ -49,8 +49,10 @@ class PartContext:
     metrics: dict[str, float] = field(default_factory=dict)
     note: str = ""  # the current check's line about its metric
     saw_data: bool = False
-    last: Call | None = None  # to the submission
-    where: str = ""  # the student's function that answered it
+    calls: tuple[Call, ...] = ()  # to the submission, with --explain all of them, and else the last
+    keeps_calls: bool = False
+    where: str = ""  # the student's function that answered the last
+    uses: set[str] = field(default_factory=set)  # the names that the probes looked up
     found: dict[object, Any] = field(default_factory=dict)  # by the functions marked `once`
 
     def rng(self, name: str) -> np.random.Generator:
@@ -72,7 +74,7 @@ class Student:
         """Run a probe in the child, whose generators are seeded from `rng`, and whose globals last between calls."""
         self.asked, call = probe.words(arguments), Call(probe, arguments, int(self.rng.integers(2**31)))
         if self._with_submission:
-            self._context.last = call
+            self._context.calls = (*self._context.calls * self._context.keeps_calls, call)
         return self._exchange({"probe": probe.name, "arguments": arguments, "seed": call.seed}, probe.accept)
 
     def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:  # TEMPORARY
@@ -86,6 +88,7 @@ class Student:
             reply = self._connection.call(request)
             if self._with_submission:
                 self._context.where = conform(reply.get("where", ""), str) or self._context.where
+                self._context.uses.update(conform(reply.get("uses", []), list[str])[:100])
             if "fault" not in reply:
                 return accept(reply.get("value"))
             fault: Fault = conform(reply["fault"], Fault)
@@ -99,7 +102,7 @@ class Student:
             raise SandboxError(f"it imports {fault.message}, which is allowed but missing: pip install {fault.message}")
         if fault.kind not in FAULT_KINDS:
             fault = Fault("exception", fault.message)
-        message = f"{self.asked.rstrip(',')}: {fault.message}{f'. Here {fault.shapes}' if fault.shapes else ''}"
+        message = f"{self.asked.rstrip(',')}: {fault.message.rstrip('.')}{f'. Here {fault.shapes}' if fault.shapes else ''}"
         raise self._blame(Failure(message, cause=fault.cause, fault=fault))
 
     def _blame(self, failure: Failure) -> Exception:
@@ -167,10 +170,10 @@ def once(function: Callable[[Student], Found]) -> Callable[[Student], Found]:
                 answer = failure
             finally:
                 student.rng = rng
-            context.found[function] = answer, student.asked, context.last, context.where
+            context.found[function] = answer, student.asked, context.calls, context.where
         answer, *call = context.found[function]
         if isinstance(answer, Failure) or not student.asked:  # else a message may be about the check's own call
-            student.asked, context.last, context.where = call
+            student.asked, context.calls, context.where = call
         if isinstance(answer, Failure):
             raise answer
         return answer

@@ -8,6 +8,7 @@ import functools
 import reprlib
 import types
 import typing
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, get_args, get_origin
 
@@ -50,9 +51,11 @@ def conform(value: Any, annotation: Any, finite: bool = True) -> Any:
             with suppress(Mismatch):
                 return conform(value, choice, finite)
         return conform(value, inner[0], finite)  # which says what is wrong
-    if origin is list or (origin is tuple and inner[-1] is ...):
+    if origin in (list, Sequence) or (origin is tuple and inner[-1] is ...):
         _require(isinstance(value, list), value, "a list")
-        return origin(conform(item, inner[0], finite) for item in value)
+        return (tuple if origin is tuple else list)(conform(item, inner[0], finite) for item in value)
+    if hasattr(annotation, "_fields") and isinstance(value, dict) and value.keys() <= hints_of(annotation).keys():
+        value = [value.get(name, annotation._field_defaults.get(name)) for name in annotation._fields]
     if origin is tuple or hasattr(annotation, "_fields"):
         fields = inner if origin else hints_of(annotation).values()
         _require(isinstance(value, list) and len(value) == len(fields), value, f"{len(fields)} values")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import jinja2
 
+from ..problems import problems_of
 from ..results import Report
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -22,9 +23,10 @@ def templates(*folders: Path) -> jinja2.Environment:
         auto_reload=False,
     )
     environment.filters["number"] = lambda value: "" if value is None else f"{value:g}"
+    environment.globals["problems_of"] = problems_of
     return environment
 
 
 def page(report: Report, title: str) -> bytes:
-    """Every check, with its message, likely cause, traceback and prints."""
+    """What to fix, with the student's code at each place, and then every check."""
     return templates().get_template("report.html").render(report=report, title=title).encode(errors="replace")

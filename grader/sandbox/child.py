@@ -54,12 +54,16 @@ def answer(request: dict[str, Any], folder: Path, debug: bool = False, legacy: A
         torch.set_grad_enabled(probe.grad if probe else True)
         with finder:
             value = probe.run(arguments) if probe else getattr(legacy, request["probe"])(**arguments)  # TEMPORARY
-        return protocol.encode({"id": request["id"], "value": value, "where": finder.where})
+        return protocol.encode(
+            {"id": request["id"], "value": value, "where": finder.where, "uses": submitted.looked_up()}
+        )
     except BaseException as error:
         fault = faults.describe(error, folder)
         if debug and fault.kind in ("exception", "import") and not _Debugger.used:
             _Debugger.post_mortem(error, folder, fault)
-        return protocol.encode({"id": request["id"], "fault": fault, "where": finder.where})
+        return protocol.encode(
+            {"id": request["id"], "fault": fault, "where": finder.where, "uses": submitted.looked_up()}
+        )
 
 
 def _confine(policy: Policy) -> list[str]:

@@ -26,13 +26,19 @@ VARIANT = "tuned"  # a package that is built on PACKAGE, and has only what it ch
 class _State:
     folder = Path()
     seed = 0
+    package = Path()
     variant = False
+    looked_up: set[str] = set()  # noqa: RUF012
     init_errors: dict[str, BaseException] = {}  # noqa: RUF012
 
 
-def install(folder: Path, variant: bool = False) -> None:
-    """Make `homework` mean the package in `folder`, and nothing else."""
-    _State.folder, _State.variant = folder, variant
+def install(folder: Path, variant: bool = False, package: Path | None = None) -> None:
+    """Work in `folder`, and make `homework` mean `package`, or else the one in `folder`, and nothing else."""
+    _State.folder, _State.variant, _State.package = folder, variant, package or folder / PACKAGE
+
+
+def looked_up() -> list[str]:
+    return sorted(_State.looked_up)
 
 
 def reset(seed: int | None = None) -> None:
@@ -57,6 +63,7 @@ def lookup(name: str) -> Any:
     files defines. It is never another assignment's.
     """
     *path, attribute = name.split(".")
+    _State.looked_up.add(attribute)
     with_gradients, tracer = torch.is_grad_enabled(), sys.gettrace()
     sys.settrace(None)
     try:
@@ -92,9 +99,9 @@ def trained_model(loader: str) -> Any:
 
 def _homes(root: str, path: list[str], attribute: str) -> Iterator[ModuleType]:
     """The modules that may hold `attribute`, the likeliest first. Each is imported only when it is reached."""
-    nested = bool(path) and (_State.folder / PACKAGE / path[0]).is_dir()
+    nested = bool(path) and (_State.package / path[0]).is_dir()
     package, own = (f"{root}.{path[0]}", path[1:]) if nested else (root, path)
-    folder = _State.folder.joinpath(*package.split("."))
+    folder = _folder_of(package)
     if not folder.is_dir():
         return
     module = _import_package(package)
@@ -111,6 +118,11 @@ def _homes(root: str, path: list[str], attribute: str) -> Iterator[ModuleType]:
             yield _import_file(package, file.stem)
 
 
+def _folder_of(package: str) -> Path:
+    root, *inner = package.split(".")
+    return (_State.package if root == PACKAGE else _State.folder / root).joinpath(*inner)
+
+
 def _import_file(package: str, name: str) -> ModuleType:
     try:
         return importlib.import_module(f"{package}.{name}")
@@ -125,7 +137,7 @@ def _import_package(name: str) -> ModuleType:
     above = _import_package(parent) if parent else None
     if name in sys.modules:  # its parent has imported it
         return sys.modules[name]
-    folder = _State.folder.joinpath(*name.split("."))
+    folder = _folder_of(name)
     spec = importlib.util.spec_from_file_location(
         name, folder / "__init__.py", submodule_search_locations=[str(folder)]
     )

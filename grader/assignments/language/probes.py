@@ -44,7 +44,7 @@ def beam_search(toy: Toy, beam_size: int, **options: Any) -> tuple[list[str], bo
     if not isinstance(items, Iterable):
         return items, False
     found = list(items)
-    texts = [
+    texts: Any = [
         next((x for x in item if isinstance(x, str)), item) if isinstance(item, tuple | list) else item
         for item in found
     ]
@@ -65,7 +65,7 @@ def _steady(steady: bool = True) -> Iterator[None]:
     if steady:
         _tcn()
         torch.default_generator.manual_seed(0)
-        torch.nn.functional.dropout = lambda input, *_, **__: input  # type: ignore[assignment]
+        torch.nn.functional.dropout = lambda input, *_, **__: input
     try:
         yield
     finally:
