@@ -305,3 +305,18 @@ def test_explain_runs_again_only_where_points_were_lost(batch, download):
     assert graded(batch) == ["bo.zip"] and recall_plan(Store(batch.out)).settings.explain
     batch(zips)
     assert not batch.jobs
+
+
+def test_a_folder_without_its_class_is_published_from_its_results(batch, staff, tmp_path):
+    """Version 0.1 left folders like this one."""
+    students = [Student("01", "Lee", "right", late=True), Student("02", "Roe", "a RAR")]
+    write_download(tmp_path, {"e.csv": export(students).encode(), "t.csv": b"id,submitted\n1,2027-01-12 10:00\n"})
+    options = ["--gradebook", tmp_path / "e.csv", "--column", "12", "--times", tmp_path / "t.csv"]
+    options += ["--due", "2027-01-10", "--late-per-day", "10%"]
+    batch(write_download(tmp_path / "d.zip", layout("canvas", students)), *options)
+    before = read_rows(batch.out / "canvas-import.csv", "ID")
+    (batch.out / ".cache/class.json").unlink()
+    fill_in(batch.out / "marks.csv", {"02": {"override": "20", "reason": "sent by mail"}})
+    assert staff("publish", batch.out).status == 0 and column(batch, "late")["01"] == "2"
+    after = read_rows(batch.out / "canvas-import.csv", "ID")
+    assert after.pop("02")["Homework 5 (12)"] == "5" and after == before

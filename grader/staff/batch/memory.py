@@ -10,6 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ...course import Schedule
 from ...files import write_whole
 from .. import StaffError
+from ..gradebook.export import Entry, Gradebook
 from ..gradebook.late import Lateness
 from ..platforms import read_gradebook
 from .cohort import Cohort, Rubric, Student, Work, label
@@ -41,8 +42,12 @@ def open_grades(folder: Path) -> AbstractContextManager[Store]:
 
 def former_ids(store: Store, cohort: Cohort) -> list[str]:
     """Every id that has had a row in marks.csv, or is about to have one."""
-    ids = {*(store.recall("grades") or ()), *(store.recall("class") or {}).get("former", ())}
+    ids = _published_ids(store) | set((store.recall("class") or {}).get("former", ()))
     return sorted(ids | {each.id for each in cohort.students} | {each.id for each in cohort.works.values()})
+
+
+def _published_ids(store: Store) -> set[str]:
+    return {*(store.recall("grades") or ()), *(student for _, student, *_ in store.recall("changes") or ())}
 
 
 def recall_cohort(store: Store) -> Cohort:
@@ -61,6 +66,13 @@ def recall_plan(store: Store) -> Plan:
         raise StaffError(f"{store.folder} does not say how it was graded: run `batch` into it again") from None
 
 
+def _enter(gradebook: Gradebook, student: Student) -> str:
+    """An import has no row for a student who had no grade yet. Canvas needs only the ID."""
+    gradebook.entries[student.id] = Entry(student.id, student.name, len(gradebook.rows))
+    gradebook.rows.append([{"Student": student.name, "ID": student.id}.get(title, "") for title in gradebook.head[0]])
+    return student.id
+
+
 def _from_results(store: Store) -> Cohort:
     """Version 0.1 kept no class, so it is put together from what that version published."""
     saved = [json.loads(path.read_bytes()) for path in store.folder.glob("results/*.json")]
@@ -75,9 +87,8 @@ def _from_results(store: Store) -> Cohort:
     )
     imported = store.folder / "canvas-import.csv"
     cohort = Cohort(rubric, [], {}, "", gradebook=read_gradebook(imported) if imported.exists() else None)
-    cohort.versions, cohort.former = fullest["versions"], list(shares)
+    cohort.versions, cohort.former = fullest["versions"], sorted(_published_ids(store))
     cohort.waived = [option.removeprefix("--waive ") for option in history if option.startswith("--waive ")]
-    cohort.warnings = ["An earlier version graded this. Run `batch` again to bring in every student's gradebook row."]
     entries = cohort.gradebook.entries if cohort.gradebook else {}
     listed = {login: each.id for each in entries.values() for login in each.logins} | {each: each for each in entries}
     is_canvas, rates = (store.folder / "canvas-feedback.zip").exists(), [0.0]
@@ -85,6 +96,8 @@ def _from_results(store: Store) -> Cohort:
         grade, late = result["grade"], result["grade"]["late"]
         student = Student(grade["id"], grade["name"], grade["key"], excused=grade["status"] == "excused")
         student.listed = listed.get(student.id, "")
+        if cohort.gradebook and is_canvas and not student.listed and "not in the gradebook" not in grade["notes"]:
+            student.listed = _enter(cohort.gradebook, student)
         student.person = student.listed or student.id
         student.lateness = Lateness(int(late or 0)) if late.isdigit() or not late else Lateness(None, late == "flagged")
         rates.append(shares[student.id]["lateness"] / (student.lateness.days or 1))
