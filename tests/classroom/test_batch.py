@@ -3,6 +3,8 @@
 import hashlib
 import io
 import json
+import os
+import sys
 import zipfile
 from dataclasses import replace
 
@@ -320,3 +322,9 @@ def test_a_folder_without_its_class_is_published_from_its_results(batch, staff, 
     assert staff("publish", batch.out).status == 0 and column(batch, "late")["01"] == "2"
     after = read_rows(batch.out / "canvas-import.csv", "ID")
     assert after.pop("02")["Homework 5 (12)"] == "5" and after == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_name_that_is_not_utf_8(batch, alone, tmp_path):
+    batch(write_download(tmp_path / "d", {os.fsdecode(b"Jos\xe9_11_assignsubmission_file/a.zip"): KINDS["right"]}))
+    assert column(batch, "total") == {"11": alone("right")}

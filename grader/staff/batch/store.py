@@ -6,14 +6,15 @@ import shutil
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import filelock
+from pydantic import TypeAdapter, ValidationError
 
 from ...files import write_whole
-from ...results import AssignmentResult, CheckResult, PartResult
+from ...results import AssignmentResult
 from .. import StaffError
 from ..similarity.traits import Traits
 
@@ -50,6 +51,9 @@ class Record:
     handouts: dict[str, str] = field(default_factory=dict)  # by assignment: the version that the work began from
 
 
+RECORD = TypeAdapter(Record)
+
+
 def slug(name: str) -> str:
     """A file name that is safe on every system, and differs wherever `name` does."""
     safe = re.sub("[^a-z0-9_-]", "_", name.lower())[:60]
@@ -84,14 +88,12 @@ class Store:
 
     def record(self, key: str) -> Record:
         try:
-            saved = self.recall(f"records/{key}")
-            graded = {name: Graded(**g | {"result": _result(g["result"])}) for name, g in saved["graded"].items()}
-            return Record(**saved | {"graded": graded})
-        except (TypeError, KeyError):  # there is none, or another version wrote it
+            return RECORD.validate_python(self.recall(f"records/{key}"))
+        except ValidationError:  # there is none, or a later version wrote it
             return Record()
 
     def keep_record(self, key: str, record: Record) -> None:
-        self.keep(f"records/{key}", asdict(record))
+        self.keep(f"records/{key}", RECORD.dump_python(record, mode="json"))
 
     def traits(self, key: str) -> Traits:
         return Traits(**self.recall(f"traits/{key}") or {})
@@ -117,11 +119,6 @@ class Store:
                 path.write_bytes(contents)
             except (FileExistsError, NotADirectoryError, IsADirectoryError):  # two names became one
                 (folder / f"{slug(name)}.txt").write_bytes(contents)
-
-
-def _result(saved: dict[str, Any]) -> AssignmentResult:
-    parts = [PartResult(**p | {"checks": [CheckResult(**check) for check in p["checks"]]}) for p in saved["parts"]]
-    return replace(AssignmentResult(**saved), parts=parts)
 
 
 @contextmanager

@@ -119,12 +119,16 @@ def _walk(top: Path, skip: Path | None) -> Iterator[File]:
     def fail(error: OSError) -> None:
         raise error
 
+    def named(path: Path) -> str:
+        """An unzipping tool may have left accents that are not UTF-8."""
+        return os.fsencode(path.relative_to(top).as_posix()).decode(errors="backslashreplace")
+
     for folder, folders, names in os.walk(top, onerror=fail):
         folders[:] = [name for name in folders if Path(folder, name) != skip]
         if not (folders or names) and Path(folder) != top:
-            yield File(f"{Path(folder).relative_to(top).as_posix()}/", 0, (), io.BytesIO)
+            yield File(f"{named(Path(folder))}/", 0, (), io.BytesIO)
         for path in (Path(folder, name) for name in names):
             if path.is_file():
                 status = path.stat()
                 opener = partial(io.FileIO, path)
-                yield File(path.relative_to(top).as_posix(), status.st_size, time.gmtime(status.st_mtime)[:6], opener)
+                yield File(named(path), status.st_size, time.gmtime(status.st_mtime)[:6], opener)
