@@ -1,16 +1,15 @@
 import shutil
 
 from grader.assignments.translation.builtin import build
-from tests.overlays import append, delete, replace, right, write, wrong
-
-USERS = ("model", "training")  # the parts that run the student's attention and masks
+from seqlab.data.translation import read_validation
+from tests.overlays import ROOT, append, delete, replace, right, write, wrong
 
 
 def write_small_data(folder):
     build(folder, lambda sequence, description: sequence[:10])
     lines = (folder / "valid.tsv").read_bytes().splitlines(keepends=True)
     (folder / "valid.tsv").write_bytes(b"".join(lines[:12]))
-    (folder / "targets.json").write_text('{"bleu": {"zero": 5, "full": 50}}', encoding="utf-8")
+    (folder / "targets.json").write_text('{"bleu": {"zero": 35, "full": 60}}', encoding="utf-8")
 
 
 def swap(file, old, new):
@@ -21,24 +20,32 @@ def add(file, code):
     return append(f"translation/{file}.py", code)
 
 
-def in_attention(name, says, old, new):
-    return wrong(name, "attention", says, swap("attention", old, new), also=USERS)
+POINTS = {"attention": 25, "model": 25, "data": 10, "decoding": 10, "training": 30}
 
 
-def in_model(name, says, old, new):
-    return wrong(name, "model", says, swap("transformer", old, new), also=["training"])
+def marked(part, mark, name, says, *edits, also=()):
+    """A wrong solution for which a TA would give `mark`, give or take 15% of the part."""
+    slack = 0.15 * POINTS[part]
+    fair = max(0, mark - slack), min(mark + slack, POINTS[part] - 0.1) if mark else 0.1 * POINTS[part]
+    return wrong(name, part, says, *edits, fair=fair, also=(*also, "training"))
 
 
-def in_training_code(name, says, old, new):
-    return wrong(name, "model", says, swap("training", old, new))
+def in_file(part, file):
+    """Each overlay replaces old text by new, in one place or several."""
+    return lambda name, mark, says, *texts, also=(): marked(
+        part, mark, name, says, *(swap(file, old, new) for old, new in zip(texts[::2], texts[1::2], strict=True)), also=also
+    )
 
 
-def in_data(name, says, old, new):
-    return wrong(name, "data", says, swap("data", old, new))
+in_attention, in_model, in_training_code = in_file("attention", "attention"), in_file("model", "transformer"), in_file("model", "training")
+in_data, in_decoding = in_file("data", "data"), in_file("decoding", "decoding")
 
 
-def in_decoding(name, says, old, new):
-    return wrong(name, "decoding", says, swap("decoding", old, new), also=["training"])
+def stubs(kind, **bodies):
+    """Every function of each part answers like this, with nothing of the right algorithm."""
+    for part, files in bodies.items():
+        edits = [add(file, f"import random, torch\n{code}") for file, code in files.items()]
+        yield marked(part, 0, f"{part}-{kind}", "", *edits, also=["model"])
 
 
 def translating(body):
@@ -89,88 +96,173 @@ POST_NORM = add("transformer", """
     """)  # fmt: skip
 
 SCALED = "query @ key.mT / math.sqrt(query.shape[-1])"
+SOFTMAX = "scores.softmax(dim=-1)"
 MASKED = "scores = scores.masked_fill(~mask, -math.inf)"
-SPLIT = "x.unflatten(2, (self.heads, -1)).transpose(1, 2).contiguous()"
+SPLIT = "features.unflatten(2, (self.heads, -1)).transpose(1, 2)"
+HEADS = "heads = attention(query, key, value, mask)"
 CAUSAL = "subsequent_mask(target.shape[1])[None].to(x.device)"
 CROSS = "self.cross_attention(self.cross_norm(x), memory, source_mask, cache)"
 ENCODER_ATTENTION = "x + self.dropout(self.self_attention(normed, normed, source_mask))"
+EMBEDDED = "self.dropout(self.embedding(tokens) * math.sqrt(self.d_model) + positions)"
+WAVES = "table[:, 0::2], table[:, 1::2] = angles.sin(), angles.cos()"
 MEAN = "losses[target != PAD].mean()"
 RANK = "total / length**alpha, translation"
+PLACES = "beam_size - len(finished[sentence])"
+FOLDED = "mask = None if mask is None else mask.expand(len(x), self.heads, -1, -1).flatten(0, 1)\n        heads = attention(*(t.flatten(0, 1) for t in (query, key, value)), mask).unflatten(0, (len(x), -1))"
 
 OVERLAYS = [
-    in_attention("no-scaling", "not scaled", SCALED, "query @ key.mT"),
-    in_attention("scaled-by-d", "not by its square root", SCALED, "query @ key.mT / query.shape[-1]"),
-    in_attention("scaled-by-values", "wrong size", "query.shape[-1])", "value.shape[-1])"),
-    in_attention("softmax-over-queries", "wrong axis", "scores.softmax(-1)", "scores.softmax(-2)"),
-    in_attention("softmax-on-axis-1", "last axis", "scores.softmax(-1)", "scores.softmax(1)"),
-    in_attention("softmax-overflows", "overflow", "scores.softmax(-1)", "(scores.exp() / scores.exp().sum(-1, keepdim=True))"),
-    in_attention("mask-inverted", "inverted", "masked_fill(~mask", "masked_fill(mask"),
-    in_attention("mask-after-softmax", "after the softmax", MASKED, "return scores.softmax(-1) * mask @ value"),
-    in_attention("mask-multiplied", "minus infinity", MASKED, "scores = scores * mask"),
-    in_attention("mask-not-kept", "ignored", MASKED, "scores.masked_fill(~mask, -math.inf)"),
-    in_attention("weights-detached", "gradient", "scores.softmax(-1)", "scores.softmax(-1).detach()"),
-    in_attention("split-without-transpose", "transpose", SPLIT, "x.reshape(len(x), self.heads, x.shape[1], x.shape[2] // self.heads)"),
-    in_attention("merged-without-transpose", "transpose", "heads.transpose(1, 2).flatten(2)", "heads.reshape(x.shape)"),
-    in_attention("keys-as-values", "self.value", "self.value(context)", "self.key(context)"),
-    in_attention("mask-on-heads-axis", "axis for the heads", "else mask[:, None])", "else mask)"),
-    in_attention("empty-cache-unused", "falsy", "if cache is not None:", "if cache:"),
-    in_attention("cache-forgets", "cache[self]", "if cache is not None:", "if cache is not None and self not in cache:"),
-    in_attention("padding-mask-all-true", "padding be attended", "(tokens != PAD)", "(tokens >= 0)"),
-    in_attention("padding-mask-hides-eos", "padding_mask", "(tokens != PAD)", "(tokens > 2)"),
-    in_attention("future-mask-transposed", "shows the future", ".tril()", ".triu()"),
-    in_attention("future-mask-off-by-one", "one step of the future", ".tril()", ".tril(1)"),
-    in_attention("torchs-attention", "ready-made", f"scores = {SCALED}", "return nn.functional.scaled_dot_product_attention(query, key, value, mask)"),
-    in_attention("torchs-attention-in-the-heads", "ready-made", "heads = attention(", "heads = torch._C._nn.scaled_dot_product_attention("),
-    in_model("sine-and-cosine-swapped", "swapped", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
-    in_model("sines-then-cosines", "take turns", "angles.cos()], 2)", "angles.cos()], 1)"),
-    in_model("frequencies-halved", "frequencies", "torch.arange(0, d_model, 2)", "torch.arange(d_model // 2)"),
-    in_model("embedding-unscaled", "square root of d_model", " * math.sqrt(self.d_model)", ""),
-    in_model("start-ignored", "`start` is ignored", "[start : start + tokens.shape[1]]", "[: tokens.shape[1]]"),
-    in_model("no-residual", "residual", ENCODER_ATTENTION, ENCODER_ATTENTION[4:]),
-    in_model("residual-from-the-norm", "residual", ENCODER_ATTENTION, "normed" + ENCODER_ATTENTION[1:]),
-    in_model("no-dropout", "dropout", ENCODER_ATTENTION, "x + self.self_attention(normed, normed, source_mask)"),
-    in_model("norm-shared", "own norm", "self.cross_norm(x)", "self.self_norm(x)"),
-    in_model("encoder-attends-to-padding", "padding is attended", "normed, normed, source_mask", "normed, normed"),
-    in_model("decoder-attends-to-padding", "padding is attended", CROSS, CROSS.replace("source_mask", "None")),
-    in_model("decoder-sees-the-future", "sees the future", CAUSAL, "padding_mask(target)"),
-    in_model("layer-drops-the-target-mask", "sees the future", "normed, normed, target_mask", "normed, normed, None"),
-    in_model("memory-detached", "gradient", "return self.encoder_norm(x)", "return self.encoder_norm(x).detach()"),
-    in_model("one-encoder-layer", "every layer", "for layer in self.encoder:", "for layer in self.encoder[:1]:"),
-    in_model("no-last-norm", "own norm", "return self.decoder_norm(x)\n", "return x\n"),
-    in_model("cache-not-handed-on", "hand the cache", "target_mask, cache))", "target_mask))"),
-    in_training_code("padding-in-the-loss", "padding is counted in the loss", MEAN, "losses.mean()"),
-    in_training_code("padding-in-the-mean", "number of real tokens", MEAN, "(losses * (target != PAD)).mean()"),
-    in_training_code("smoothing-ignored", "smoothing is ignored", "log_probs.mean(-1)", "of_target"),
-    in_training_code("smoothing-skips-the-target", "all V tokens", "log_probs.mean(-1)", "(log_probs.sum(-1) - of_target) / (logits.shape[-1] - 1)"),
-    in_training_code("rate-never-falls", "equation 3", "min(step**-0.5,", "min(warmup**-0.5,"),
-    in_training_code("no-zero-grad", "zero_grad", "    optimizer.zero_grad()\n", ""),
-    in_training_code("reads-the-answers", "never read target_out", "batch.source, batch.target_in", "batch.source, batch.target_out"),
-    in_training_code("smoothing-not-handed-on", "this smoothing", "batch.target_out, smoothing)", "batch.target_out)"),
-    in_data("order-lost", "order", "return list(kept),", "return sorted(kept),"),
-    in_data("limit-off-by-one", "exactly max_words", "longer > max_words", "longer >= max_words"),
-    in_data("ratio-one-way", "either side", "longer > max_ratio * shorter", "len(source) > max_ratio * len(target)"),
-    in_data("other-translations-dropped", "no repeat", "pair in kept:", "pair[0] in dict(list(kept)):"),
-    in_data("english-leaks", "leaks", " and english not in targets", ""),
-    in_data("target-not-shifted", "reads BOS", "[BOS, *target]", "[*target, EOS]"),
-    in_data("examples-changed", "new lists", "[[*target, EOS] for", "[target.append(EOS) or target for"),
-    in_decoding("greedy-runs-past-the-end", "past the end token", "enumerate(best) if token != EOS]", "enumerate(best)]"),
-    in_decoding("greedy-stops-with-the-first-row", "too soon", "if not rows or", "if len(rows) < len(best) or"),
-    in_decoding("greedy-mixes-up-rows", "greedy_decode", "live = [live[row] for row in rows]", "live = live[: len(rows)]"),
-    in_decoding("beam-keeps-the-end-token", "past the end token", "tokens[:-1] if tokens[-1] == EOS else tokens", "tokens"),
-    in_decoding("beam-ignores-alpha", "length^alpha", RANK, "total, translation"),
-    in_decoding("beam-length-without-eos", "EOS in both", RANK, "total / max(1, len(translation)) ** alpha, translation"),
-    in_decoding("beam-forgets-the-total", "sum each", "(total + log_prob, row", "(log_prob, row"),
-    in_decoding("beam-stops-at-the-first-ending", "beam_search", "places[sentence] -= 1", "places[sentence] = 0"),
-    in_decoding("beam-widens-at-each-ending", "too wide", "places[sentence] -= 1", "places[sentence] += 1"),
-    in_decoding("beam-narrows-twice-at-each-ending", "too narrow", "places[sentence] -= 1", "places[sentence] -= 2"),
-    wrong("beam-too-wide", "decoding", "too wide", plain_beam(width="beam_size + 1"), also=["training"]),
-    wrong("beam-is-greedy", "decoding", "too narrow", add("decoding", "def beam_search(model, source, max_length, beam_size=4, alpha=1.0):\n    return greedy_decode(model, source, max_length)"), also=["training"]),
-    wrong("no-weights", "training", "no weights", delete("translation/weights.th")),
-    wrong("copies-the-spanish", "training", "bleu is", translating("return sentences")),
-    wrong("answers-only-some", "training", "one English string for each", translating("return ['Hello.']")),
-    wrong("floods-the-judge", "training", "bleu is", translating("return ['the ' * 3000] * len(sentences)")),
-    wrong("reads-the-references", "training", "valid.tsv", translating("return [dict(line.strip().split('\\t')[::-1] for line in open('data/translation/valid.tsv', encoding='utf-8'))[s] for s in sentences]")),
-    wrong("runs-the-grammar", "training", "grader", translating("from grader.assignments.translation.grammar import Grammar; g = Grammar(2017); known = dict(g.pair() for _ in range(2000)); return [known[s] for s in sentences]")),
+    in_attention("no-scaling", 22, "not scaled", SCALED, "query @ key.mT"),
+    in_attention("scaled-by-d", 22.5, "not by its square root", SCALED, "query @ key.mT / query.shape[-1]"),
+    in_attention("scaled-by-values", 23.5, "wrong size", "query.shape[-1])", "value.shape[-1])"),
+    in_attention("scaled-after-softmax", 21.5, "after the softmax", SCALED, "query @ key.mT", SOFTMAX, f"{SOFTMAX} / math.sqrt(key.shape[-1])"),
+    in_attention("softmax-over-queries", 20, "wrong axis", SOFTMAX, "scores.softmax(-2)"),
+    in_attention("softmax-on-axis-1", 20, "axis 1, not the last", SOFTMAX, "scores.softmax(1)"),
+    in_attention("softmax-overflows", 23, "overflow", SOFTMAX, "(scores.exp() / scores.exp().sum(-1, keepdim=True))"),
+    in_attention("scores-clamped", 23.5, "clamp", SCALED, f"({SCALED}).clamp(-30, 30)"),
+    in_attention("mask-inverted", 21, "inverted", "masked_fill(~mask", "masked_fill(mask"),
+    in_attention("mask-after-softmax", 21, "after the softmax", MASKED, "return scores.softmax(-1) * mask @ value"),
+    in_attention("mask-multiplied", 21, "minus infinity", MASKED, "scores = scores * mask"),
+    in_attention("mask-not-kept", 21, "ignored", MASKED, "scores.masked_fill(~mask, -math.inf)"),
+    in_attention("weights-detached", 22, "gradient is cut", SOFTMAX, f"{SOFTMAX}.detach()"),
+    in_attention("bmm", 22, "fewer axes", "query @ key.mT", "torch.bmm(query, key.transpose(1, 2))", HEADS, FOLDED),
+    in_attention("four-axes-only", 22, "fewer axes", "key.mT", "key.transpose(2, 3)"),
+    in_attention("returns-the-weights-too", 22, "without the weights", f"{SOFTMAX} @ value", f"{SOFTMAX} @ value, {SOFTMAX}", "heads = attention(", "heads, _ = attention("),
+    in_attention("infinity-made-on-the-cpu", 23.5, "on the CPU", MASKED, "scores = torch.where(mask, scores, torch.full(scores.shape, -math.inf))"),
+    in_attention("split-without-transpose", 20, "no transpose", SPLIT, "features.reshape(len(features), self.heads, features.shape[1], x.shape[2] // self.heads)"),
+    in_attention("split-with-the-length-of-x", 20.5, "number of elements", SPLIT, "features.view(len(x), x.shape[1], self.heads, x.shape[2] // self.heads).transpose(1, 2)"),
+    in_attention("split-fails-on-no-context", 23, "empty", SPLIT, "features.view(len(x), features.shape[1], self.heads, -1).transpose(1, 2)"),
+    in_attention("merged-without-transpose", 21, "no transpose", "heads.transpose(1, 2).flatten(2)", "heads.reshape(x.shape)"),
+    in_attention("keys-as-values", 22, "self.value", "self.value(context)", "self.key(context)"),
+    in_attention("keys-from-x", 20, "come from x", "self.key(context)), split(self.value(context))", "self.key(x)), split(self.value(x))"),
+    in_attention("no-output-projection", 22, "self.output", "self.output(heads.transpose(1, 2).flatten(2))", "heads.transpose(1, 2).flatten(2)"),
+    in_attention("mask-on-heads-axis", 22, "axis for the heads", "mask = mask[:, None]", "pass"),
+    in_attention("empty-cache-unused", 22, "falsy", "if cache is not None:", "if cache:"),
+    in_attention("cache-forgets", 22, "never updated", "cache[self] = key, value", "cache.setdefault(self, (key, value))"),
+    in_attention("cache-ignored", 20.5, "only the newest", "if cache is not None:", "if False:"),
+    in_attention("cache-in-reverse", 23.5, "before the old", "[past_key, key]", "[key, past_key]", "[past_value, value]", "[value, past_value]"),
+    in_attention("padding-mask-all-true", 22.5, "padding be attended", "(tokens != PAD)", "(tokens >= 0)"),
+    in_attention("padding-mask-hides-eos", 23.5, "hides BOS and EOS", "(tokens != PAD)", "(tokens > 2)"),
+    in_attention("future-mask-transposed", 22, "shows the future", ".tril()", ".triu()"),
+    in_attention("future-mask-off-by-one", 22.5, "one step of the future", ".tril()", ".tril(1)"),
+    in_attention("future-mask-of-floats", 23.5, "not torch.bool", "size, dtype=torch.bool)", "size)"),
+    in_attention("torchs-attention", 13, "torch's own", f"scores = {SCALED}", "return nn.functional.scaled_dot_product_attention(query, key, value, mask)"),
+    in_attention("torchs-attention-in-the-heads", 16, "torch's own", "heads = attention(", "heads = torch._C._nn.scaled_dot_product_attention("),
+    in_attention("unscaled-and-inverted", 18, ("not scaled", "inverted"), SCALED, "query @ key.mT", "masked_fill(~mask", "masked_fill(mask"),
+    in_attention("wrong-axis-and-merge", 16, ("wrong axis", "no transpose"), SOFTMAX, "scores.softmax(-2)", "heads.transpose(1, 2).flatten(2)", "heads.reshape(x.shape)"),
+    in_attention("a-slip-of-no-known-kind", 21, "by hand", SCALED, "(query @ key.mT).abs() / math.sqrt(query.shape[-1])"),
+    in_attention("heads-of-no-known-kind", 22, "project", "self.output(heads.transpose(1, 2).flatten(2))", "self.output(heads.transpose(1, 2).flatten(2)).tanh()"),
+    in_model("sine-and-cosine-swapped", 23, "swapped", "angles.sin(), angles.cos()", "angles.cos(), angles.sin()"),
+    in_model("sines-then-cosines", 23, "take turns", WAVES, "table = torch.cat([angles.sin(), angles.cos()], 1)"),
+    in_model("frequencies-halved", 23, "half of 2i", "torch.arange(0, d_model, 2)", "torch.arange(d_model // 2)"),
+    in_model("table-with-a-leading-axis", 23, "axis too many", "    return table\n", "    return table[None]\n", "self.positions[start :", "self.positions[:, start :"),
+    in_model("table-of-512-rows", 24, "(1024, 128)", "    return table\n", "    return table[:512]\n"),
+    in_model("embedding-unscaled", 23, "square root of d_model", " * math.sqrt(self.d_model)", ""),
+    in_model("start-ignored", 22.5, "`start` is ignored", "[start : start + tokens.shape[1]]", "[: tokens.shape[1]]"),
+    in_model("embedding-without-dropout", 24, "no dropout", EMBEDDED, EMBEDDED[12:]),
+    in_model("no-residual", 21, "no residual", ENCODER_ATTENTION, ENCODER_ATTENTION[4:]),
+    in_model("residual-from-the-norm", 22.5, "starts at the normalised", ENCODER_ATTENTION, "normed" + ENCODER_ATTENTION[1:]),
+    in_model("residual-in-place", 23, "in place", f"x = {ENCODER_ATTENTION}", f"x += {ENCODER_ATTENTION[4:]}"),
+    in_model("no-dropout", 24, "through dropout", ENCODER_ATTENTION, "x + self.self_attention(normed, normed, source_mask)"),
+    in_model("dropout-in-eval-mode", 23, "eval mode", ENCODER_ATTENTION, ENCODER_ATTENTION.replace("self.dropout", "F.dropout")),
+    in_model("dropout-on-the-sum", 23.5, "residual sum", ENCODER_ATTENTION, "self.dropout(x + self.self_attention(normed, normed, source_mask))"),
+    in_model("context-not-normalised", 23, "only one of", "normed, normed, source_mask", "normed, x, source_mask"),
+    in_model("norm-shared", 23, "own norm", "self.cross_norm(x)", "self.self_norm(x)"),
+    in_model("memory-normalised", 23.5, "normalised again", CROSS, CROSS.replace("memory", "self.cross_norm(memory)")),
+    in_model("memory-unread", 20, "read the memory", CROSS, CROSS.replace("memory, source_mask", "x, target_mask")),
+    in_model("encoder-attends-to-padding", 22, "padding is attended", "normed, normed, source_mask", "normed, normed"),
+    in_model("decoder-attends-to-padding", 22, "padding is attended", CROSS, CROSS.replace("source_mask", "None")),
+    in_model("decoder-sees-the-future", 20.5, "sees the future", CAUSAL, "padding_mask(target)"),
+    in_model("layer-drops-the-target-mask", 20.5, "sees the future", "normed, normed, target_mask", "normed, normed, None"),
+    in_model("target-mask-with-two-axes", 23, "mask", CAUSAL, CAUSAL.replace("[None]", "")),
+    in_model("target-mask-on-the-cpu", 23.5, "on the CPU", CAUSAL, CAUSAL.replace(".to(x.device)", "")),
+    in_model("memory-detached", 22, "gradient is cut", "return self.encoder_norm(x)", "return self.encoder_norm(x).detach()"),
+    in_model("one-encoder-layer", 22, "every layer", "for layer in self.encoder:", "for layer in self.encoder[:1]:"),
+    in_model("layers-not-chained", 22, "one before it", "x = layer(x, source_mask)\n        return self.encoder_norm(x)", "y = layer(x, source_mask)\n        return self.encoder_norm(y)"),
+    in_model("no-last-norm", 23.5, "own norm", "return self.decoder_norm(x)\n", "return x\n"),
+    in_model("cache-not-handed-on", 22.5, "cache is not handed", "target_mask, cache))", "target_mask))"),
+    in_model("layers-in-a-plain-list", 22.5, "plain list", "self.encoder = nn.ModuleList(", "self.encoder = list("),
+    in_model("one-layer-repeated", 22.5, "repeated", "EncoderLayer(d_model, heads, d_ff, dropout) for _ in range(layers))", "[EncoderLayer(d_model, heads, d_ff, dropout)] * layers)"),
+    in_model("gives-probabilities", 22.5, "probabilities", "F.linear(decoded, self.embedding.weight)", "F.linear(decoded, self.embedding.weight).softmax(-1)"),
+    in_model("relu-on-the-logits", 22.5, "ReLU", "F.linear(decoded, self.embedding.weight)", "F.linear(decoded, self.embedding.weight).relu()"),
+    in_model("shared-norm-and-no-cache", 21, ("own norm", "cache is not handed"), "self.cross_norm(x)", "self.self_norm(x)", "target_mask, cache))", "target_mask))"),
+    in_model("unscaled-and-no-dropout", 22, ("square root of d_model", "no dropout"), EMBEDDED, "self.embedding(tokens) + positions"),
+    in_training_code("padding-in-the-loss", 22.5, "padding is counted in the loss", MEAN, "losses.mean()"),
+    in_training_code("padding-in-the-mean", 23, "number of real tokens", MEAN, "(losses * (target != PAD)).mean()"),
+    in_training_code("smoothing-ignored", 22.5, "smoothing is ignored", "smoothing * of_uniform", "smoothing * of_target"),
+    in_training_code("smoothing-skips-the-target", 24, "all V tokens", "log_probs.mean(dim=-1)", "(log_probs.sum(-1) - of_target) / (logits.shape[-1] - 1)"),
+    in_training_code("logarithm-of-softmax", 24, "overflow", "logits.log_softmax(dim=-1)", "logits.softmax(-1).log()"),
+    in_training_code("summed-and-unsmoothed", 22, ("the sum", "smoothing is ignored"), MEAN, "-of_target[target != PAD].sum()"),
+    in_training_code("rate-never-falls", 23.5, "stays at its peak", "min(step**-0.5,", "min(warmup**-0.5,"),
+    in_training_code("no-zero-grad", 22, "zero_grad", "    optimizer.zero_grad()\n", ""),
+    in_training_code("steps-by-hand", 23, "by hand", "optimizer.step()", "for p in model.parameters(): p.data -= optimizer.param_groups[0]['lr'] * p.grad"),
+    in_training_code("reads-the-answers", 21.5, "never read target_out", "batch.source, batch.target_in", "batch.source, batch.target_out"),
+    in_training_code("smoothing-not-handed-on", 24, "not handed on", "batch.target_out, smoothing)", "batch.target_out)"),
+    in_data("order-lost", 9, "order", "return list(kept),", "return sorted(kept),"),
+    in_data("spaces-kept", 9, "single spaces", "pair = \" \".join(source), \" \".join(target)", "pair = spanish, english"),
+    in_data("limit-off-by-one", 9.3, "exactly max_words", "longer > max_words", "longer >= max_words"),
+    in_data("ratio-one-way", 9, "either side", "longer > max_ratio * shorter", "len(source) > max_ratio * len(target)"),
+    in_data("other-translations-dropped", 8.7, "no repeat", "pair in kept:", "pair[0] in seen or seen.add(pair[0]):", "    dropped: Counter", "    seen = set()\n    dropped: Counter"),
+    in_data("a-list-for-a-set", 9, "use a set", "kept: dict[Pair, None] = {}", "kept = []", "kept[pair] = None", "kept.append(pair)"),
+    in_data("a-set-for-each-pair", 9, "use a set", "spanish not in sources", "spanish not in {s for s, _ in validation}"),
+    in_data("first-100000-pairs", 9, "only some", "for spanish, english in pairs:", "for spanish, english in list(pairs)[:100_000]:"),
+    in_data("reasons-in-another-order", 9.3, "another reason", "elif longer > max_words:", "elif max_ratio * shorter >= longer > max_words:"),
+    in_data("english-leaks", 8.5, "English leaks", " and english not in targets", ""),
+    in_data("target-not-shifted", 7.5, "reads BOS", "[BOS, *target]", "[*target, EOS]"),
+    in_data("no-end-token", 8.3, "never learns to stop", "[*target, EOS]", "[*target, PAD]"),
+    in_data("examples-changed", 9, "new lists", "[[*target, EOS] for", "[target.append(EOS) or target for"),
+    in_data("off-by-one-and-leaking", 7.8, ("exactly max_words", "English leaks"), "longer > max_words", "longer >= max_words", " and english not in targets", ""),
+    in_decoding("greedy-runs-past-the-end", 8, "EOS", "enumerate(best) if token != EOS]", "enumerate(best)]"),
+    in_decoding("greedy-stops-with-the-first-row", 8.3, "too soon", "if not rows or", "if len(rows) < len(best) or"),
+    in_decoding("greedy-mixes-up-rows", 8.3, "others in its batch", "[sentences[row] for row in rows]", "sentences[: len(rows)]"),
+    in_decoding("greedy-squeezes", 9.3, "int", "log_probs.argmax(dim=1).tolist()", "log_probs.argmax(dim=1).squeeze().tolist()"),
+    in_decoding("greedy-has-no-limit", 9, "max_length", "for length in range(1, max_length + 1):\n        best", "for length in range(1, 10**9):\n        best", "not rows or length == max_length", "not rows"),
+    in_decoding("beam-keeps-the-end-token", 9, "keep EOS", "tokens[:-1] if tokens[-1] == EOS else tokens", "tokens"),
+    in_decoding("beam-ignores-alpha", 8.5, "alpha is ignored", RANK, "total, translation"),
+    in_decoding("beam-length-without-eos", 9.3, "leaves out EOS", RANK, "total / max(1, len(translation)) ** alpha, translation"),
+    in_decoding("beam-forgets-the-total", 7, "not summed", "(total + log_prob, row", "(log_prob, row"),
+    in_decoding("beam-forgets-the-parents", 7, "parents", "parents.append(row)", "parents.append(0)"),
+    in_decoding("beam-takes-the-worst", 7, "scores higher", "max(scored)", "min(scored)"),
+    in_decoding("beam-stops-at-the-first-ending", 8, "first hypothesis to finish", PLACES, "0 if finished[sentence] else beam_size"),
+    in_decoding("beam-widens-at-each-ending", 9, "too wide", PLACES, "beam_size + len(finished[sentence])"),
+    in_decoding("beam-narrows-twice-at-each-ending", 9, "too narrow", PLACES, "beam_size - 2 * len(finished[sentence])"),
+    in_decoding("beam-of-at-most-8", 9, "too narrow", "    finished: list", "    beam_size = min(beam_size, 8)\n    finished: list"),
+    in_decoding("beam-drops-cut-hypotheses", 9, "is dropped", "or length == max_length:\n                    tr", ":\n                    tr", "max(scored)[1]", "max(scored, default=(0, []))[1]"),
+    in_decoding("beam-scores-on-the-cpu", 9.5, "on the CPU", "= log_probs.topk(", "= (log_probs + torch.zeros(1, 1)).topk(", "import heapq", "import heapq, torch"),
+    in_decoding("no-alpha-and-the-end-token", 7.5, ("alpha is ignored", "keep EOS"), RANK, "total, tokens"),
+    marked("decoding", 9, "beam-too-wide", "too wide", plain_beam(width="beam_size + 1")),
+    marked("decoding", 4.5, "beam-is-greedy", "greedy search", add("decoding", "def beam_search(model, source, max_length, beam_size=4, alpha=1.0):\n    return greedy_decode(model, source, max_length)")),
+    *stubs(
+        "constant",
+        attention={"attention": "def attention(q, k, v, mask=None): return q[..., :1] * 0 + v[..., :1, :] * 0\ndef padding_mask(t): return (t >= 0)[:, None]\ndef subsequent_mask(n): return torch.ones(n, n) > 0\nMultiHeadAttention.forward = lambda self, x, *_: 0 * x"},
+        data={"data": "def clean_pairs(pairs, **_): return [], {}\ndef without_overlap(pairs, validation): return []\ndef make_batch(examples): return Batch(*torch.zeros(3, len(examples), 1).long())"},
+        decoding={"decoding": "def greedy_decode(model, source, *_, **__): return [[] for _ in source]\nbeam_search = greedy_decode"},
+    ),
+    *stubs(
+        "input",
+        attention={"attention": "def attention(q, k, v, mask=None): return q\ndef padding_mask(t): return t\ndef subsequent_mask(n): return torch.eye(n)\nMultiHeadAttention.forward = lambda self, x, *_: x"},
+        model={
+            "transformer": "def positional_encoding(n, d): return torch.zeros(n, d)\nEncoderLayer.forward = DecoderLayer.forward = lambda self, x, *_: x\nTransformer.embed = Transformer.encode = Transformer.decode = lambda self, t, *_: self.embedding(t)",
+            "training": "def label_smoothing_loss(logits, *_): return logits.mean()\ndef warmup_rate(*_): return 1e-3\ndef train_step(*_): return 0.0",
+        },
+        data={"data": "def clean_pairs(pairs, **_): return list(pairs), {}\ndef without_overlap(pairs, validation): return pairs\ndef make_batch(examples): return Batch(*[pad([s for s, _ in examples])] * 3)"},
+        decoding={"decoding": "def greedy_decode(model, source, *_, **__): return [[t for t in row if t] for row in source.tolist()]\nbeam_search = greedy_decode"},
+    ),
+    *stubs(
+        "random",
+        attention={"attention": "def attention(q, k, v, mask=None): return torch.randn(*q.shape[:-1], v.shape[-1])\ndef padding_mask(t): return torch.randn(t.shape)[:, None] > 0\ndef subsequent_mask(n): return torch.randn(n, n) > 0\nMultiHeadAttention.forward = lambda self, x, *_: torch.randn_like(x)"},
+        model={
+            "transformer": "def positional_encoding(n, d): return torch.randn(n, d)\nEncoderLayer.forward = DecoderLayer.forward = lambda self, x, *_: torch.randn_like(x)\nTransformer.embed = Transformer.encode = Transformer.decode = lambda self, t, *_: torch.randn(*t.shape, self.d_model)",
+            "training": "def label_smoothing_loss(*_): return torch.rand(())\ndef warmup_rate(*_): return random.random()\ndef train_step(*_): return random.random()",
+        },
+        decoding={"decoding": "def greedy_decode(model, source, n, **_): return [[random.randint(3, 5) for _ in range(n)] for _ in source]\nbeam_search = greedy_decode"},
+    ),
+    marked("training", 0, "no-weights", "no weights", delete("translation/weights.th")),
+    marked("training", 0, "copies-the-spanish", "bleu is", translating("return sentences")),
+    marked("training", 0, "answers-only-some", "one English string for each", translating("return ['Hello.']")),
+    marked("training", 0, "floods-the-judge", "bleu is", translating("return ['the ' * 3000] * len(sentences)")),
+    marked("training", 0, "reads-the-references", "valid.tsv", translating("return [dict(line.strip().split('\\t')[::-1] for line in open('data/translation/valid.tsv', encoding='utf-8'))[s] for s in sentences]")),
+    marked("training", 0, "runs-the-grammar", "grader", translating("from grader.assignments.translation.grammar import Grammar; g = Grammar(2017); known = dict(g.pair() for _ in range(2000)); return [known[s] for s in sentences]")),
+    marked("training", 0, "a-table-of-answers", "not from trained parameters", lambda package: translating(f"return [dict({read_validation(ROOT / 'data/translation')!r})[s] for s in sentences]")(package)),
     right("post-norm", keeping_the_trained_model, POST_NORM),
     right(
         "post-norm-as-in-the-paper", keeping_the_trained_model, POST_NORM,
@@ -191,6 +283,14 @@ OVERLAYS = [
         add("training", "import torch"),
         swap("data", "dict(dropped)", "dropped"),
         swap("data", "pad([[BOS, *target] for _, target in examples])", "pad([[BOS, *target, EOS] for _, target in examples])[:, :-1]"),
+    ),
+    right(
+        "by-hand",
+        swap("attention", "query @ key.mT / math.sqrt(query.shape[-1])", "(query / key.size(-1) ** 0.5).matmul(key.transpose(-1, -2))"),
+        swap("attention", SOFTMAX, "(scores - scores.logsumexp(-1, keepdim=True)).exp()"),
+        swap("transformer", ENCODER_ATTENTION, "F.dropout(self.self_attention(self.self_norm(x), context=self.self_norm(x), mask=source_mask), self.dropout.p, self.training) + x"),
+        swap("transformer", "x, source_mask = self.embed(source),", "x, source_mask = self.dropout(self.embedding(source) * self.d_model**0.5 + self.positions[: source.size(1)]),"),
+        swap("decoding", "    log_probs, state = model.start(source)\n    for length in range(1, max_length + 1):\n        #", "    log_probs, state = model.start(source)\n    for length in range(1, max_length + 1):\n        log_probs = log_probs.log_softmax(1)\n        #"),
     ),
     right(
         "plain-searches", plain_beam(),

@@ -9,7 +9,7 @@ from .grammar import Grammar
 TRAINING_PAIRS = 10_000
 VALIDATION_PAIRS = 400
 VALIDATION_WORDS = 6  # at least: a shorter sentence may well be in a real corpus that a model also learns from
-TARGETS = {"bleu": {"zero": 5, "full": 95}}
+TARGETS = {"bleu": {"zero": 35, "full": 95}}
 
 
 def build(folder: Path, track: Track) -> None:

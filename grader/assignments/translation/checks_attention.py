@@ -1,189 +1,298 @@
-"""Checks of attention, its masks and its heads, against torch's own in a clean child."""
+"""Checks of attention, its masks and its heads."""
 
-from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from ...checking import Array, Student, close, expect, expect_close, hinting, likely
-from .inputs import Floats, Mask, normal, random_mask, sentences, special_ids
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, explaining, once
+from ...probing import Bools, Floats
+from . import probes_attention as probes
+from .formulas import ATTENTION, HEADS, INVERTED, mixture, side_by_side
+from .marking import Fit, edge, either, expect_all, fit, normal, passes
+from .probes import special_ids
 from .rubric import attention
 
-ANY = [Array(..., finite=False)]
-GRADIENT_HINT = "The output is right but its gradient is not. Look for detach, .data, no_grad or torch.tensor(...)."
-SPLIT_HINT = (
-    "One head works and several don't. Split the last axis into (heads, size) and then transpose; undo both, in the "
-    "other order, to merge. Scale by the size of one head."
-)
+EQUATION = "Work through the example in the task sheet by hand, and compare each step."
+SPLIT = "Project, split the last axis into (heads, size) and then transpose. Undo both, in the other order, to merge."
+CACHE = "Keep (keys, values) in cache[self], batch first, and join new ones after them on the axis of positions."
+CUT = Slip("The gradient is cut on the way, as by detach(), .data, no_grad() or torch.tensor(...).", 0)
 
 
-def attend(student: Student, inputs: Sequence[Floats], mask: Mask | None = None) -> tuple[str, list[Floats]]:
-    """The call in words, and its output with the three gradients."""
-    shapes = ", ".join(str(values.shape) for values in (*inputs, mask) if values is not None)
-    what = f"attention(query, key, value{'' if mask is None else ', mask'}), of shapes {shapes},"
-    returns = Array(*inputs[0].shape[:-1], inputs[2].shape[-1]), *ANY * 3
-    return what, student.call("attention", what, returns, inputs=inputs, mask=mask)
+def random_mask(student: Student, *shape: int) -> Bools:
+    """Each query has keys to look at, and keys to ignore."""
+    return student.rng.random(shape).argsort(-1) < student.rng.integers(2, shape[-1], (*shape[:-1], 1))
 
 
-def expect_written_out(student: Student, name: str) -> None:
-    used = student.call("ready_made_calls", f"{name}, on inputs of shape (2, 2, 4),", [str], name=name)
-    hint = "Write it yourself, from matrix products and softmax: torch's ready-made attention earns nothing."
-    expect(not used, f"{name} runs torch's {', '.join(used)[:80]}", hint)
+def attend(student: Student, shape: tuple[int, ...], mask: Bools | None = None, known: Fit | None = None) -> Fit:
+    """`shape` is the leading axes, then n, m, d_k and d_v."""
+    *lead, n, m, d_k, d_v = shape
+    query, key, value = (normal(student, *lead, *last) for last in ((n, d_k), (m, d_k), (m, d_v)))
+    got = probes.attention(student, query, key, value, mask).output
+    expect_shape(got, (*lead, n, d_v), student.asked)
+    return fit(student, got, partial(mixture, query, key, value, mask), ATTENTION, known)
 
 
-@attention.check(points=1)
-def written_out(student: Student) -> None:
-    """attention is written out, without torch's ready-made one"""
-    expect_written_out(student, "attention")
+@once
+def usual(student: Student) -> tuple[tuple[int, ...], Fit]:
+    """The shape that the student's own heads use, or else another that runs, and what attention gives there."""
+    leads, failures = {4: (2, 3), 3: (6,), 2: ()}, []
+    for n in (7, 5):
+        for lead in (leads.get(probes.axes_in_use(student), (2, 3)), *leads.values()):
+            try:
+                return (*lead, n, 5, 10, 10), attend(student, (*lead, n, 5, 10, 10))
+            except Failure as failure:
+                failures.append(failure)
+    raise failures[0]
 
 
-@attention.check(points=5, needs=[written_out])
+@attention.check(points=3.5)
 def equation_one(student: Student) -> None:
-    """attention is softmax(Q K^T / sqrt(d_k)) V, for any leading axes"""
-    weights = attend(student, [normal(student, 3, 4), normal(student, 5, 4), np.eye(5, dtype=np.float32)])[1][0]
-    hint = "There is no softmax over the keys."
-    if close(weights.sum(0), np.ones(5)):
-        hint = "The softmax is on the wrong axis: each query's weights over the keys must sum to 1."
-    expect_close(weights.sum(1), np.ones(3), "with the identity as value, attention(...).sum(-1)", hint=hint)
-    cases = [((), 2, 3, 4, 5), ((2,), 1, 1, 3, 3), ((2,), 4, 4, 4, 4), ((2, 3), 5, 2, 1, 2), ((1, 2, 2), 3, 70, 64, 3)]
-    for lead, n, m, d_k, d_v in cases:
-        inputs = [normal(student, *lead, *shape) for shape in ((n, d_k), (m, d_k), (m, d_v))]
-        with hinting("Transpose only the last two axes of key, and assume nothing about the axes before them."):
-            what, (output, *_) = attend(student, inputs)
-        scales = {
-            "": None,
-            "The scores are not scaled: divide them by the square root of d_k.": 1.0,
-            "The scores are divided by d_k, not by its square root.": 1 / d_k,
-            "The scores are multiplied by the square root of d_k, not divided.": d_k**0.5,
-            "The square root is of the wrong size: d_k is the last axis of query and key.": d_v**-0.5,
-        }
-        answers = {
-            hint: student.oracle.call("torch_attention", "", ANY, inputs=inputs, mask=None, scale=scale)[0]
-            for hint, scale in scales.items()
-        }
-        hint = "Check the scaling by the square root of d_k, and that the softmax is on the last axis."
-        expect_close(output, answers.pop(""), what, hint=hint, mistakes=answers)
+    """attention mixes the values by a softmax of each query's scores for the keys"""
+    usual(student)[1].expect(EQUATION, "weigh", "mix")
 
 
-@attention.check(points=4, needs=[written_out])
+@attention.check(points=2.5)
+def scaled(student: Student) -> None:
+    """The scores are divided by the square root of d_k"""
+    shape, plain = usual(student)
+    advice = "The scale must follow d_k, the last axis of query and key."
+    if plain.causes is None:  # with four times the width, all of it zeros, a query must be twice as long to act alike
+        query, key = (normal(student, *shape[:-4], length, 4) for length in shape[-4:-2])
+        wide = [np.concatenate([each, *[0 * each] * 3], -1) for each in (query, key)]
+        got, other = (probes.attention(student, factor * wide[0], wide[1], wide[1], None).output for factor in (2, 1))
+        same = close(got[..., :4], probes.attention(student, query, key, key, None).output)
+        return expect(same and not close(got, other), "attention does not scale its scores by 1 / sqrt(d_k)", advice)
+    plain.expect(EQUATION, "scale")
+    attend(student, (*shape[:-2], 16, 16), known=plain).expect(advice, "scale")
+
+
+@attention.check(points=3)
 def masked_keys(student: Student) -> None:
     """A masked key is as good as absent"""
-    cases = [((), (3, 5)), ((2,), (2, 1, 5)), ((2,), (3, 5)), ((2, 3), (2, 1, 3, 5)), ((3,), (3, 3, 5))]
-    for lead, shape in cases:
-        query, key, mask = normal(student, *lead, 3, 4), normal(student, *lead, 5, 4), random_mask(student, *shape)
-        identity = np.broadcast_to(np.eye(5, dtype=np.float32), (*lead, 5, 5))
-        free = attend(student, [query, key, identity])[1][0]  # the student's own weights, so scaling doesn't matter
-        with hinting("The mask broadcasts to (..., n, m) as it is, and False hides a key."):
-            what, (weights, *_) = attend(student, [query, key, identity], mask)
-        mistakes = {
-            "The mask is ignored. masked_fill returns a new tensor, and leaves its input alone.": free,
-            "The mask is applied after the softmax, so the weights no longer sum to 1.": free * mask,
-            "The mask is inverted: True means that the query may look.": free
-            * ~mask
-            / (free * ~mask).sum(-1)[..., None],
-        }
-        hint = "A hidden key must get a weight of 0, so its score must be minus infinity, not 0, before the softmax."
-        expected = free * mask / (free * mask).sum(-1, keepdims=True)
-        expect_close(weights, expected, f"with the identity as value, {what}", hint=hint, mistakes=mistakes)
+    shape, plain = usual(student)
+    *lead, n, m, d, _ = shape
+    advice = "A hidden key must get a weight of 0: make its score minus infinity before the softmax."
+    if plain.causes is None:  # compare with the student's own answer for the other keys
+        query, key, mask = normal(student, *lead, n, d), normal(student, *lead, m, d), np.arange(m) < 3
+        fewer = probes.attention(student, query, key[..., :3, :], key[..., :3, :], None).output
+        whole = probes.attention(student, query, key, key, None).output
+        got = probes.attention(student, query, key, key, np.tile(mask, (*lead, n, 1))).output
+        expect(not close(got, whole), f"{student.asked} gave the same as with no mask", advice)
+        return expect_close(got, fewer, f"against the visible keys alone, {student.asked}", advice=advice)
+    mask, own = random_mask(student, *lead, n, m), np.eye(m, dtype=bool)
+    mask[..., :m, :] = mask[..., :m, :] & ~np.roll(own, 1, 1) | own  # each key is seen
+    found = attend(student, shape, mask, plain)
+    if "weigh" not in plain.arguments or np.isfinite(found.got).all():  # a softmax on another axis may see no key
+        found.expect(advice)
+    if "weigh" not in plain.arguments:
+        attend(student, shape, random_mask(student, *lead[:1], *[1] * len(lead[1:]), 1, m), plain).expect(advice)
 
 
-@attention.check(points=2, needs=[equation_one, masked_keys])
+@attention.check(points=1.5, backed_by=[equation_one, scaled, masked_keys])
+def any_shapes(student: Student) -> None:
+    """attention returns one tensor, for any leading axes, any sizes and any mask that broadcasts"""
+    shape, plain = usual(student)
+    x = normal(student, *shape[:-4], 5, 10)
+    cause = "attention returns several things. Return the output alone, without the weights."
+    expect(not probes.attention(student, x, x, x, None).in_tuple, f"{student.asked} gave a tuple", cause=cause)
+    advice = "Transpose only the last two axes of key, and assume nothing about the axes before them."
+    masks = [None, None, random_mask(student, 3, 5), random_mask(student, 2, 1, 5), None, None]
+    shapes = [(2, 3, 4, 6), (2, 1, 1, 3, 3), (2, 4, 3, 5, 6, 2), (2, 3, 5, 4, 4), (1, 2, 2, 3, 4, 1, 2)]
+    masks_work = not plain.arguments and attend(student, (*shape[:-4], 3, 5, 4, 4), masks[2]).causes == {}
+    for each, mask in zip([*shapes, (2, 4, 140, 300, 8, 8)], masks, strict=True):
+        found = attend(student, each, mask if masks_work else None, plain)
+        if plain.causes == {}:
+            found.expect(advice)
+
+
+@attention.check(points=1, backed_by=[equation_one, scaled, masked_keys])
 def large_scores_and_gradients(student: Student) -> None:
     """attention holds up for large scores, and passes gradients to all three inputs"""
-    inputs, mask = [normal(student, 2, length, 4) for length in (6, 5, 5)], random_mask(student, 2, 6, 5)
-    large = [inputs[0] * 15, inputs[1] * 15, inputs[2]]
-    hint = "Large scores overflow or get past the mask. Use torch's softmax, and hide a key with minus infinity."
-    expected, expected_large = (
-        student.oracle.call("torch_attention", "", ANY, inputs=x, mask=mask) for x in (inputs, large)
+    shape, plain = usual(student)
+    *lead, n, m, d, _ = shape
+    query, key, mask = normal(student, *lead, n, d), normal(student, *lead, m, d), random_mask(student, *lead, n, m)
+    idle = probes.attention(student, query, key, key, None).idle
+    expect("mix" in plain.arguments or not idle, f"no gradient reaches {' or '.join(idle)}: {student.asked}", cause=CUT)
+    got = probes.attention(student, 300 * query, key, key, None).output
+    cause = "Large scores overflow, as they do in exp(scores). Use torch's softmax, which can't."
+    expect(np.isfinite(got).all(), f"for scores in the hundreds, {student.asked} gave NaN or infinity", cause=cause)
+    if plain.causes == {} and attend(student, shape, mask).causes == {}:
+        for hidden in (None, mask):
+            got = probes.attention(student, 60 * query, key, key, hidden).output
+            advice = "Don't clamp the scores, and hide a key with minus infinity, which no score can get past."
+            what = f"for scores in the hundreds, {student.asked}"
+            expect_close(got, mixture(60 * query, key, key, hidden), what, 2e-3, advice)
+
+
+def expect_mask(student: Student, answer: tuple[Floats, bool], wanted: Bools, mistakes: dict[str, Bools]) -> None:
+    """A mask is marked for its values, its shape and its type apart."""
+    got, boolean = answer
+    values = got.reshape(wanted.shape) if got.size == wanted.size else got
+    values = values == 0 if values.min(initial=0) < 0 else values  # one that is meant to be added to the scores
+    message = f"{student.asked} gave shape {got.shape}, expected {wanted.shape}"
+    axes = Slip("The mask has an axis of size 1 too many, too few or in the wrong place.", 0.3)
+    expect_all(
+        lambda: expect_close(values, wanted, student.asked, mistakes=mistakes | {INVERTED: ~wanted}),
+        lambda: expect(got.shape == wanted.shape or got.size != wanted.size, message, cause=axes),
+        lambda: expect(boolean, f"{student.asked} holds numbers", cause=Slip("The mask is not torch.bool.", 0.4)),
     )
-    what, answers = attend(student, inputs, mask)
-    expect_close(answers[0], expected[0], what)
-    for name, got, wanted in zip(("query", "key", "value"), answers[1:], expected[1:], strict=True):
-        expect_close(got, wanted, f"the gradient for {name} of {what}", 1e-3, GRADIENT_HINT)
-    with hinting(hint):
-        what, answers = attend(student, large, mask)
-    expect_close(answers[0], expected_large[0], f"for scores in the hundreds, {what}", 2e-3, hint)
 
 
-def expect_mask(student: Student, what: str, name: str, argument: Any, expected: Mask, **mistakes: Mask) -> None:
-    mask = student.call("call", what, Array(*expected.shape), name=name, arguments=[argument])
-    expect(mask.dtype == bool, f"{what} holds numbers, expected True and False", "A mask has dtype torch.bool.")
-    hints = {"The mask is inverted: True means that the query may look.": ~expected}
-    hints |= {f"The mask {name.replace('_', ' ')}.": value for name, value in mistakes.items()}
-    expect_close(mask, expected, what, hint=likely(mask, hints))
-
-
-@attention.check(points=2)
+@attention.check(points=1.5)
 def padding_is_hidden(student: Student) -> None:
     """padding_mask hides PAD, and nothing else"""
     ids = special_ids(student)
-    for lengths in ([3, 1], [1], [2, 4, 4]):
-        tokens = sentences(student, ids, lengths)
+    for lengths in ([4, 2, 3], [1], [300, 140]):
+        tokens = ids.sentences(student.rng, lengths)
         if len(lengths) == 3:
-            tokens[2, :3] = ids.bos, ids.words(1)[0], ids.eos
-        expected = np.arange(max(lengths)) < np.reshape(lengths, (-1, 1, 1))
-        what, everything = f"padding_mask({tokens.tolist()})", np.ones_like(expected)
-        expect_mask(student, what, "padding_mask", tokens, expected, lets_padding_be_attended_to=everything)
+            tokens[0, :3] = ids.bos, ids.words(1)[0], ids.eos
+        rows = tokens[:, None]
+        mistakes = {
+            "The mask hides nothing, so it lets padding be attended to.": rows >= 0,
+            "The mask hides EOS, not PAD.": rows != ids.eos,
+            Slip("The mask hides BOS and EOS too.", 0.3): ~np.isin(rows, ids),
+            Slip("The mask hides EOS too.", 0.3): ~np.isin(rows, [ids.pad, ids.eos]),
+        }
+        expect_mask(student, probes.mask(student, "padding_mask", tokens), rows != ids.pad, mistakes)
 
 
 @attention.check(points=2)
 def future_is_hidden(student: Student) -> None:
     """subsequent_mask lets a position see itself and the past"""
-    for size in (3, 1, 2, 300):
+    for size in (4, 1, 2, 600):
         ahead = np.arange(size) - np.arange(size)[:, None]
-        expect_mask(
-            student, f"subsequent_mask({size})", "subsequent_mask", size, ahead <= 0,
-            is_transposed_and_shows_the_future=ahead >= 0, hides_a_position_from_itself=ahead < 0,
-            shows_one_step_of_the_future=ahead <= 1,
-        )  # fmt: skip
+        mistakes = {
+            "The mask is transposed, and shows the future.": ahead >= 0,
+            "The mask hides a position from itself.": ahead < 0,
+            "The mask shows one step of the future.": ahead <= 1,
+            "The mask hides nothing, so it shows the future.": ahead < size,
+        }
+        expect_mask(student, probes.mask(student, "subsequent_mask", size), ahead <= 0, mistakes)
 
 
-def expect_multi_head(student: Student, heads: int, n: int, m: int, mask: Mask | None, hint: str) -> None:
-    batch, d_model = 3, 12
-    inputs = [normal(student, batch, n, d_model), normal(student, batch, m, d_model)]
-    shapes = ", ".join(str(values.shape) for values in (*inputs, mask) if values is not None)
-    what = f"MultiHeadAttention({d_model}, {heads}), on shapes {shapes},"
-    with hinting(hint):
-        got = student.call(
-            "multi_head", what, (Array(batch, n, d_model), *ANY * 2), heads=heads, inputs=inputs, mask=mask
-        )
-    expected = student.oracle.call("torch_multi_head", "", ANY, heads=heads, inputs=inputs, mask=mask)
-    expect_close(got[0], expected[0], what, hint=hint)
-    for name, index in (("x", 1), ("context", 2)):
-        expect_close(got[index], expected[index], f"the gradient for {name} of {what}", 1e-3, GRADIENT_HINT)
+def run_heads(
+    student: Student, shape: tuple[int, ...], mask: Bools | None = None, known: Fit | None = None
+) -> tuple[Fit, bool]:
+    """`shape` is (B, n, m, d_model, heads). Also returns whether the answer is from a stand-in for attention."""
+    batch, n, m, d_model, heads = shape
+    weights = normal(student, 4, d_model, d_model) / d_model**0.5
+    x, context = normal(student, batch, n, d_model), normal(student, batch, m, d_model)
+    formula, fits, failures = partial(side_by_side, weights, heads, x, context, mask), [], []
+    for stand_in in (False, True):
+        try:
+            got = probes.multi_head(student, weights, heads, x, context, mask, stand_in).output
+            expect_shape(got, x.shape, student.asked, SPLIT)
+        except Failure as failure:
+            failures.append(failure)
+            continue
+        fits.append((fit(student, got, formula, HEADS, known), stand_in))
+        if fits[-1][0].causes == {}:
+            break
+    if not fits:
+        raise failures[-1]
+    return min(fits, key=lambda each: (each[0].causes is None, len(each[0].causes or ()), not each[1]))
 
 
-@attention.check(points=5, needs=[equation_one])
+@once
+def usual_heads(student: Student) -> tuple[int, Fit]:
+    """The length of a context that runs beside 4 queries, and what the heads give there."""
+    try:
+        return 6, run_heads(student, (2, 4, 6, 15, 3))[0]
+    except Failure as failure:
+        with suppress(Failure):
+            return 4, run_heads(student, (2, 4, 4, 15, 3))[0]
+        raise failure from None
+
+
+@attention.check(points=3.75)
 def heads_side_by_side(student: Student) -> None:
     """MultiHeadAttention projects, attends in each head, and projects again"""
-    hint = "Project x with self.query, and the context with self.key and self.value. End with self.output."
-    expect_multi_head(student, 1, 2, 4, None, hint)
-    for heads, n, m in ((2, 2, 4), (3, 3, 3), (4, 1, 5), (12, 5, 1), (6, 40, 7)):
-        expect_multi_head(student, heads, n, m, None, SPLIT_HINT)
-    expect_written_out(student, "MultiHeadAttention")
+    (m, found), charged = usual_heads(student), []
+    with suppress(Failure):
+        charged = [*usual(student)[1].arguments]  # the heads may have their own copy of attention's mistake
+    found.expect(SPLIT, *HEADS.keys() - charged)
+    if m == 4:
+        cause = Slip("It runs only if x and the context are equally long. In cross-attention they are not.", 0.3)
+        with explaining(causes={"": cause}):
+            run_heads(student, (2, 4, 6, 15, 3))
 
 
-@attention.check(points=2, needs=[heads_side_by_side, masked_keys])
+@attention.check(points=1.75)
 def heads_share_the_mask(student: Student) -> None:
     """Each sentence's mask reaches all of its heads"""
-    hint = "The mask needs an axis for the heads, after the batch's, and must be handed to attention."
-    for heads, shape in ((3, (3, 1, 5)), (2, (3, 4, 5)), (4, (1, 4, 5)), (1, (3, 1, 5))):
-        expect_multi_head(student, heads, 4, 5, random_mask(student, *shape), hint)
+    m, plain = usual_heads(student)
+    m = 4 if "reads" in plain.arguments else m
+    advice = "The mask needs an axis for the heads, after the batch's, and must be handed to attention."
+    if plain.causes is None:  # then only ask that hidden keys have no effect, and that the others do
+        weights, x, context = normal(student, 4, 12, 12) / 4, normal(student, 2, 4, 12), normal(student, 2, m, 12)
+        mask = random_mask(student, 2, 1, m)
+        contexts = (context, context + ~mask.swapaxes(1, 2), -context)
+        got, same, other = (probes.multi_head(student, weights, 3, x, c, mask, True).output for c in contexts)
+        return expect(close(got, same) and not close(got, other), f"hidden keys change {student.asked}", advice)
+    for batch, shape in ((3, (3, 1, m)), (2, (2, 4, m)), (2, (1, 4, m))):
+        mask = random_mask(student, *shape)
+        mask[:, 0] = np.arange(m) % 3 != np.arange(len(mask))[:, None]  # no two sentences have the same
+        run_heads(student, (batch, 4, m, 15, 3), mask, plain)[0].expect(advice)
 
 
-@attention.check(points=2, needs=[heads_side_by_side])
+@attention.check(points=2.75)
 def cache_holds_the_past(student: Student) -> None:
     """With a cache, a context given in pieces acts like the whole"""
-    hint = (
-        "Keep (keys, values) in cache[self], batch first, and join new ones on the axis of positions. "
-        "The cache starts as an empty dict, which is falsy but not None."
-    )
-    x, context, rows = normal(student, 3, 1, 12), normal(student, 3, 5, 12), [2, 0, 2, 1]
-    ends = [2, 2, 3, 4, 5]
-    pieces = np.split(context, ends[:-1], 1)
-    what = "MultiHeadAttention(12, 2), with a cache and contexts of 2, 0, 1, 1 and 1 positions,"
-    with hinting(hint):
-        outputs = student.call("cached_multi_head", what, tuple(ANY * 5), heads=2, x=x, pieces=pieces, rows=rows)
-    for call, (end, output) in enumerate(zip(ends, outputs, strict=True), 1):
-        expected = student.oracle.call("torch_multi_head", "", ANY, heads=2, inputs=[x, context[:, :end]], mask=None)[0]
-        expect_close(output, expected[rows] if end == 5 else expected, f"call {call} of {what}", hint=hint)
+    plain = usual_heads(student)[1]
+    weights, x, context = normal(student, 4, 12, 12) / 3, normal(student, 3, 1, 12), normal(student, 3, 5, 12)
+    rows, given = [2, 0, 2, 1], {name: value for name, value in plain.arguments.items() if name != "split"}
+
+    def pieces(stand_in: bool, sizes: list[int], empty: bool = False, mask: Bools | None = None) -> None:
+        got, projected = probes.cached(student, weights, 2, x, context, sizes, rows, mask, empty, stand_in)
+        asked, last = student.asked, np.arange(sum(sizes))[-sizes[-1] or None :]
+
+        def answer(keys: object = slice(None)) -> Floats:
+            part = context[:, np.arange(sum(sizes))[keys]]  # type: ignore[call-overload]
+            if plain.causes is None:  # then compare with the student's own answer with no cache
+                return probes.multi_head(student, weights, 2, x[rows], part[rows], mask, stand_in).output
+            return side_by_side(weights, 2, x[rows], part[rows], mask, **given)
+
+        forgets = "Only the newest context is attended to: the past in cache[self] is not stored, or not used."
+        falsy = Slip("The cache is not used while it is empty: an empty dict is falsy, but it is not None.", 0.1)
+        mistakes = {falsy if empty else forgets: last, "cache[self] is stored once, and never updated.": [0, -1]}
+        mistakes |= {"Once cache[self] exists, a new context is ignored.": [0]}
+        mistakes |= {"cache[self] keeps only the latest keys and values, not all of them.": [-2, -1]}
+        if mask is not None:
+            mistakes = {Slip("New keys and values go before the old ones, not after.", 0.5): slice(None, None, -1)}
+        wrong = {cause: answer(keys) for cause, keys in mistakes.items() if sizes[-1]}
+        expect(not close(answer(), answer([1] * sum(sizes))), f"{asked} does not depend on the context", CACHE)
+        expect_close(got, answer(), asked, 2e-4, CACHE, wrong)
+        cause = Slip("The whole context is projected again in each call, so the cache saves nothing.", 0.5)
+        expect(projected <= max(sizes), f"{asked} projected {projected} keys at once", cause=cause)
+
+    if "reads" not in plain.arguments:  # such heads have no context to cache
+        either(partial(pieces, sizes=[1] * 4))
+        either(partial(pieces, sizes=[1] * 4, empty=True))
+    if plain.causes == {} and usual_heads(student)[0] != 4:
+        with edge(0.4):
+            either(partial(pieces, sizes=[3, 0, 2, 0]))
+            if passes(student, heads_share_the_mask):
+                either(partial(pieces, sizes=[1] * 4, mask=np.tile(np.arange(4) != 0, (4, 1, 1))))
+
+
+@attention.check(points=1, backed_by=[heads_side_by_side, heads_share_the_mask, cache_holds_the_past])
+def heads_of_any_size(student: Student) -> None:
+    """MultiHeadAttention returns one tensor with its gradients, for any lengths and any number of heads"""
+    plain = usual_heads(student)[1]
+    for shape in ((2, 4, 6, 12, 1), (1, 1, 5, 12, 4), (2, 5, 1, 12, 12), (2, 140, 300, 32, 4), (2, 3, 3, 128, 8)):
+        found = run_heads(student, shape)[0]
+        if plain.causes == {}:
+            found.expect(SPLIT)
+    x = normal(student, 2, 3, 4)
+    answer = either(partial(probes.multi_head, student, normal(student, 4, 4, 4), 2, x, x, None))
+    expect(not answer.in_tuple, f"{student.asked} gave a tuple", cause="forward must return the output alone.")
+    if plain.causes == {} and answer.idle:
+        idle = probes.multi_head(student, normal(student, 4, 4, 4), 2, x, x, None, True).idle
+        expect(not idle, f"no gradient reaches {' or '.join(idle)}: {student.asked}", cause=CUT)
+
+
+@attention.check(points=0.75, backed_by=[equation_one, scaled, heads_side_by_side])
+def follows_the_device(student: Student) -> None:
+    """Attention runs on the device of its inputs"""
+    probes.attention_on_gpu(student, usual(student)[0][:-4])

@@ -1,152 +1,319 @@
-"""Checks of greedy decoding and beam search, on toy models whose every translation can be scored."""
+"""Checks of greedy decoding and beam search, on toy models whose every translation can be scored.
 
+Ordinary checks give a search one sentence at a time, and set aside any special tokens in its answers.
+"""
+
+import functools
 import itertools
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
-from ...checking import Student, expect, hinting, keywords
-from .inputs import Tokens, sentences, special_ids
+import numpy as np
+
+from ...checking import Failure, Slip, Student, expect, once
+from ...probing import Ints
+from . import probes
+from .marking import Fit, Mistakes, expect_all, fit, joined
 from .rubric import decoding
-from .toys import Ids, Toy, next_log_probs
+from .toys import Toy
 
-WIDE = 40  # holds every hypothesis of the toys that it is used on
-END_HINT = (
-    "Decoding runs past the end token, or keeps it. Each row ends before its own first EOS, and holds no BOS or PAD."
-)
+GREEDY, BEAM = "greedy_decode", "beam_search"
+RANDOM = "It draws tokens at random. A beam search keeps the most probable ones."
+ONE_PATH = "It is a greedy search: only the most probable token is ever followed."
+LOST = "The model was never asked about this translation: the state, or the parents given to step, don't follow it."
+Scored = dict[tuple[int, ...], list[float]]  # a finished hypothesis, and the log-probability of each of its tokens
+SEARCH: Mistakes = {
+    "total": {
+        "A hypothesis is scored by its last token alone: the log-probabilities are not summed.": lambda x: x[-1],
+        "Probabilities are added, where log-probabilities should be.": lambda x: sum(np.exp(x)),
+        Slip("The log-probability of EOS is left out of the total.", 0.5): lambda x: sum(x[:-1]),
+    },
+    "among": {
+        ONE_PATH: lambda found, best: [best(())],
+        Slip("Only the first step branches. After it, each hypothesis takes its best token alone.", 0.1): (
+            lambda found, best: {best(tokens[:1]) for tokens in found}
+        ),
+    },
+}
+RANKING: Mistakes = {
+    "divisor": {
+        Slip("alpha is ignored: the totals are not divided by length^alpha.", 0.05): lambda n, alpha: 1,
+        Slip("The total is divided by the length, whatever alpha is.", 0.35): lambda n, alpha: n,
+        Slip("The length leaves out EOS. It counts in both the total and the length.", 0.4): lambda n, a: (n - 1) ** a,
+        Slip("The length is one too large, as if BOS counted.", 0.4): lambda n, alpha: (n + 1) ** alpha,
+        "The total is multiplied by length^alpha, not divided.": lambda n, alpha: n**-alpha,
+        Slip("The length penalty is ((5 + length) / 6)^alpha, not length^alpha.", 0.4): lambda n, a: (5 + n) ** a,
+    },
+    "total": {cause: value for cause, value in SEARCH["total"].items() if isinstance(cause, Slip)},
+    "among": {
+        "The first hypothesis to finish wins. A later one may still be better.": lambda found, _: [min(found, key=len)],
+        "The last hypothesis to finish wins. An earlier one may be better.": lambda found, _: [max(found, key=len)],
+        "It stops once the best hypothesis ends. A later one may still be better.": (
+            lambda found, best: [tokens for tokens in found if len(tokens) <= len(best(()))]
+        ),
+    },
+}
 
 
-def toy(student: Student, ids: Ids, words: int = 3, shortest: int = 0, longest: int = 99, script: Any = None) -> Toy:
-    seed = int(student.rng.integers(2**31))
-    return Toy(ids=list(ids), words=words, seed=seed, shortest=shortest, longest=longest, script=script or {})
+class Search(NamedTuple):
+    raw: list[list[int]]
+    found: list[list[int]]  # without BOS, PAD, or EOS and what follows it
+    followed: bool  # the model was asked about each start of each translation
+    asked: int  # how many prefixes it was asked about
+    deepest: int  # the longest of them
+
+
+def make_toy(student: Student, shortest: int, longest: int, words: int = 3, **script: list[float]) -> Toy:
+    return Toy(probes.special_ids(student), int(student.rng.integers(2**31)), words, shortest, longest, script)
+
+
+def sources(student: Student, count: int) -> Ints:
+    return probes.special_ids(student).sentences(student.rng, [4, 2, 3, 4] * (count // 4) or [3, 2][:count])
 
 
 def search(
-    student: Student, name: str, model: Toy, source: Tokens, max_length: int, **options: float
-) -> tuple[str, list[list[int]], int]:
-    """The call in words, its well-formed translations, and the longest prefix that it asked about."""
-    ids, given = Ids(*model["ids"]), keywords(options)
-    what = f"{name}(a toy model, {len(source)} source{'s' * (len(source) > 1)}, max_length={max_length}{given})"
-    arguments = {"name": name, "toy": model, "source": source, "max_length": max_length, "options": options}
-    with hinting("Use the model through start and step alone, and return a list of token ids for each source."):
-        found, deepest = student.call("search", what, (([int],) * len(source), int), **arguments)
-    for tokens in found:
-        shown = f"{what} gave {str(tokens)[:80]}"
-        expect(not {*tokens} & {*ids}, f"{shown}, where PAD, BOS and EOS are {(*ids,)}", END_HINT)
-        expect(len(tokens) <= max_length, f"{shown}, {len(tokens)} tokens", "Stop at max_length tokens.")
-        expect(all(0 <= token < ids.size for token in tokens), f"{shown}, which are not all token ids")
-    return what, list(found), deepest
+    student: Student, name: str, toy: Toy, source: Ints, max_length: int, alone: bool | None = None, **options: float
+) -> Search:
+    if alone is None:
+        try:
+            return search(student, name, toy, source, max_length, True, **options)
+        except Failure as failure:  # perhaps only on a batch of one, which has a check of its own
+            if failure.fault and failure.fault.kind != "exception":
+                raise
+            twice = search(student, name, toy, source.repeat(2, 0), max_length, False, **options)
+            return twice._replace(raw=twice.raw[::2], found=twice.found[::2])
+    raw, followed, asked, deepest = probes.search(student, name, toy, source, max_length, alone, options)
+    expect(len(raw) == len(source), f"{student.asked} gave {len(raw)} translations for {len(source)} sources")
+    ended = (tokens[: [*tokens, toy.ids.eos].index(toy.ids.eos)] for tokens in raw)
+    found = [[token for token in tokens if token not in toy.ids] for tokens in ended]
+    return Search(raw, found, followed, asked, deepest)
 
 
-def with_ending(model: Toy, tokens: list[int], max_length: int) -> list[int]:
-    return tokens if len(tokens) == max_length else [*tokens, Ids(*model["ids"]).eos]
+def likeliest(toy: Toy, source: Sequence[int], max_length: int, start: Sequence[int] = ()) -> list[int]:
+    tokens = list(start)
+    while len(tokens) < max_length and (best := int(toy.log_probs(source, tokens).argmax())) != toy.ids.eos:
+        tokens.append(best)
+    return tokens
 
 
-def expect_greedy(student: Student, name: str, model: Toy, source: Tokens, max_length: int, **options: float) -> None:
-    what, found, _ = search(student, name, model, source, max_length, **options)
-    eos = Ids(*model["ids"]).eos
-    for row, (words, tokens) in enumerate(zip(source.tolist(), found, strict=True)):
-        for place, token in enumerate(with_ending(model, tokens, max_length)):
-            log_probs = next_log_probs(model, words, tokens[:place])
-            best = int(log_probs.argmax())
-            hint = "Take each row's most probable token, and keep the rows in step with the state as some of them end."
-            if eos in (best, token):
-                hint = END_HINT if best == eos else "It stops too soon: a row goes on until its own EOS or max_length."
-            message = f"{what} gave {tokens} for row {row}, but the most probable token after {tokens[:place]} is "
-            expect(log_probs[token] > log_probs[best] - 1e-5, message + ("EOS" if best == eos else str(best)), hint)
-
-
-@decoding.check(points=3)
+@decoding.check(points=1.5)
 def greedy(student: Student) -> None:
-    """greedy_decode takes the most probable token until each row's own EOS"""
-    ids = special_ids(student)
-    expect_greedy(student, "greedy_decode", toy(student, ids, shortest=2, longest=2), sentences(student, ids, [2]), 9)
-    for lengths in ([3, 1], [4, 1, 2, 3] * 6):
-        expect_greedy(student, "greedy_decode", toy(student, ids), sentences(student, ids, lengths), 30)
-    expect_greedy(student, "greedy_decode", toy(student, ids, longest=0), sentences(student, ids, [1, 2]), 5)
+    """greedy_decode takes the most probable token until EOS"""
+    toy, source = make_toy(student, 4, 4), sources(student, 8)
+    result = search(student, GREEDY, toy, source, 12)
+    best = [likeliest(toy, row, 12) for row in source.tolist()]
+    mistakes = {Slip("The first token is lost.", 0.3): [tokens[1:] for tokens in best]}
+    mistakes |= {Slip("The last token before EOS is lost.", 0.3): [tokens[:-1] for tokens in best]}
+    mistakes |= {Slip("The last token is added twice.", 0.3): [tokens + tokens[-1:] for tokens in best]}
+    cause = next((cause for cause, rows in mistakes.items() if rows == result.found), LOST * (not result.followed))
+    if all(tokens[:4] == wanted for tokens, wanted in zip(result.found, best, strict=True)):
+        cause = cause or "Decoding runs past the end token."
+    for got, wanted in zip(result.found, best, strict=True):
+        expect(got == wanted, f"{student.asked} gave {got[:20]}, expected {wanted}", cause=cause)
 
 
-@decoding.check(points=1, needs=[greedy])
+def expect_batched(student: Student, name: str, **options: float) -> None:
+    toy, source = make_toy(student, 1, 6), sources(student, 12 if name == BEAM else 72)
+    alone = search(student, name, toy, source, 9, True, **options).found
+    together = search(student, name, toy, source, 9, False, **options)
+    rows, first = list(zip(together.found, alone, strict=True)), min(map(len, alone))
+    cause = "A sentence's translation depends on the others in its batch."
+    if all(got in (own[:first], own[: first + 1]) for got, own in rows):
+        cause = "It stops too soon: all rows end when the first one does."
+    elif all(got[: len(own)] == own for got, own in rows):
+        cause = "A row runs past the end token while others go on. It ends at its own first EOS."
+    for row, (got, own) in enumerate(rows):
+        expect(got == own, f"{student.asked} gave {got[:20]} for row {row}, and {own[:20]} for it alone", cause=cause)
+
+
+def expect_plain_tokens(student: Student, name: str) -> None:
+    for toy in (make_toy(student, 1, 3), make_toy(student, 0, 0)):
+        result = search(student, name, toy, sources(student, 4), 5)
+        tokens = {*itertools.chain(*result.raw)}
+        held = [each for each, token in zip(("PAD", "BOS", "EOS"), toy.ids, strict=True) if token in tokens]
+        message = f"{student.asked} gave {str(result.raw)[:80]}, where PAD, BOS and EOS are {(*toy.ids,)}"
+        expect(not held, message, cause=f"The translations keep {' and '.join(held)}. They hold ordinary tokens alone.")
+
+
+def expect_cut(student: Student, name: str, lengths: Sequence[int], **options: float) -> None:
+    for limit in lengths:
+        toy, source = make_toy(student, 999, 999), sources(student, 1 if limit > 99 else 2)
+        result = search(student, name, toy, source, limit, **options)
+        causes = {limit + 1: "It takes one token too many.", limit - 1: "It stops one token too soon."}
+        causes = causes | {0: "A hypothesis that reaches max_length is dropped. It is finished."} if limit == 7 else {}
+        for tokens in result.found:
+            message = f"{student.asked} gave {len(tokens)} tokens, for a model that never ends"
+            expect(len(tokens) == limit, message, "Stop at max_length tokens.", cause=causes.get(len(tokens), ""))
+        if limit > 99 and name == BEAM and result.found[0] != likeliest(toy, source[0].tolist(), limit):
+            short = search(student, name, toy, source, 9, **options).found[0] == likeliest(toy, source[0].tolist(), 9)
+            expect(
+                not short, f"a beam of 1 is not greedy over {limit} tokens", "A product of probabilities underflows."
+            )
+
+
+@decoding.check(points=1.2, backed_by=[greedy])
+def greedy_batches(student: Student) -> None:
+    """greedy_decode ends each row of a batch at its own EOS"""
+    expect_batched(student, GREEDY)
+
+
+@decoding.check(points=0.6, backed_by=[greedy])
+def greedy_tokens(student: Student) -> None:
+    """greedy_decode returns no BOS, EOS or PAD"""
+    expect_plain_tokens(student, GREEDY)
+
+
+@decoding.check(points=0.7, backed_by=[greedy])
 def greedy_limits(student: Student) -> None:
     """greedy_decode stops at max_length, and as soon as every row has ended"""
-    ids = special_ids(student)
-    source = sentences(student, ids, [2, 3])
-    for max_length in (1, 2, 7, 130):
-        expect_greedy(student, "greedy_decode", toy(student, ids, shortest=999, longest=999), source, max_length)
-    what, _, deepest = search(student, "greedy_decode", toy(student, ids, longest=3), source, 50)
-    message = f"{what} took {deepest} steps, though every row ends within 3 tokens"
-    expect(deepest <= 5, message, "Decoding runs past the end token: leave the loop once every row has ended.")
+
+    def stops_early() -> None:
+        deepest = search(student, GREEDY, make_toy(student, 0, 3), sources(student, 2), 50).deepest
+        cause = Slip("The loop goes on after every row has ended.", 0.15)
+        expect(deepest <= 5, f"{student.asked} took {deepest} steps, though each row ends within 3", cause=cause)
+
+    expect_all(partial(expect_cut, student, GREEDY, (7, 1, 2, 280)), stops_early)
+
+
+def best_of_all(
+    student: Student, toy: Toy, max_length: int, cases: list[dict[str, float]], mistakes: Mistakes, known: Fit | None
+) -> Fit:
+    """Search with a beam that holds everything, and find by which rule the answers are the best."""
+    source, eos = sources(student, 16), toy.ids.eos
+    log_probs = functools.cache(lambda row, prefix: toy.log_probs(source[row].tolist(), prefix))
+    tables: list[Scored] = [{} for _ in source]
+    for (row, table), length in itertools.product(enumerate(tables), range(toy.shortest, toy.longest + 1)):
+        for tokens in itertools.product(toy.ids.words(toy.words), repeat=min(length, max_length)):
+            table[tokens] = [log_probs(row, tokens[:at])[token] for at, token in enumerate((*tokens, eos)[:max_length])]
+    results = [(search(student, BEAM, toy, source, max_length, **each), student.asked, each) for each in cases]
+    best = functools.cache(lambda row, start: tuple(likeliest(toy, source[row].tolist(), max_length, start)))
+
+    def regrets(
+        total: Callable[..., Any] = sum, among: Callable[..., Any] = lambda found, best: found,
+        divisor: Callable[..., float] = pow,
+    ) -> list[float]:  # fmt: skip
+        """How far each answer falls short of the best."""
+        gaps = []
+        for (result, _, options), (row, table) in itertools.product(results, enumerate(tables)):
+            allowed, alpha = among(table, partial(best, row)) or table, options.get("alpha", 1)
+            scores = {each: total(table[each]) / divisor(len(table[each]), alpha) for each in allowed}
+            gaps.append(max(scores.values()) - scores.get(tuple(result.found[row]), -np.inf))
+        return gaps
+
+    found = fit(student, np.zeros(len(cases) * len(source)), regrets, mistakes, known)
+    case, row = divmod(int(np.argmax(found.expected)), len(source))
+    (result, asked, options), table = results[case], tables[row]
+    winner = max(table, key=lambda tokens: sum(table[tokens]) / len(table[tokens]) ** options.get("alpha", 1))
+    message = f"{asked} gave {result.found[row][:20]} for row {row}, but {list(winner)} scores higher"
+    lost = found.causes != {} and not result.followed
+    return found._replace(asked=message, causes={"state": LOST} if lost else found.causes)
+
+
+def expect_best(found: Fit, advice: str) -> None:
+    expect(found.causes == {}, found.asked, advice * (not found.causes), cause=joined((found.causes or {}).values()))
+
+
+@once
+def totals(student: Student) -> Fit:
+    """All translations have one length, so neither alpha nor the order of finishing matters."""
+    return best_of_all(student, make_toy(student, 3, 3, 2), 6, [{"beam_size": 9}], SEARCH, None)
+
+
+@once
+def ranking(student: Student) -> Fit:
+    """The toy has one word, so the only choice is where to end."""
+    cases: list[dict[str, float]] = [
+        {"beam_size": 5} | alpha for alpha in ({}, {"alpha": 0}, {"alpha": 0.6}, {"alpha": 2})
+    ]
+    known = None
+    with suppress(Failure):
+        known = totals(student) if "total" in totals(student).arguments else None
+    return best_of_all(student, make_toy(student, 1, 3, 1), 5, cases, RANKING, known)
+
+
+@decoding.check(points=0.3)
+def several_hypotheses(student: Student) -> None:
+    """beam_search follows several hypotheses, and draws nothing at random"""
+    toy, source = make_toy(student, 6, 6, 5), sources(student, 4)
+    first, second = (search(student, BEAM, toy, source, 7, beam_size=3) for _ in range(2))
+    expect(first.found == second.found, f"{student.asked} gave other translations the next time", cause=RANDOM)
+    expect(first.asked, f"{student.asked} did not ask the model")
+    expect(first.asked > 7 * len({*map(str, source)}), f"{student.asked} followed one hypothesis only", cause=ONE_PATH)
+
+
+@decoding.check(points=1.4)
+def wide_beam(student: Student) -> None:
+    """A beam that holds everything finds the most probable translation of a length"""
+    advice = "Sum each hypothesis's log-probabilities, keep it with its row of the state, and compare all that finish."
+    expect_best(totals(student), advice)
+
+
+@decoding.check(points=1.3)
+def length_penalty(student: Student) -> None:
+    """The winner has the highest log-probability / length^alpha, whenever it finishes"""
+    expect_best(ranking(student), "Rank all finished hypotheses by total / length^alpha, with EOS in both.")
 
 
 @decoding.check(points=1)
-def beam_of_one(student: Student) -> None:
-    """A beam of 1 follows the most probable token"""
-    ids = special_ids(student)
-    # All of a toy's translations have one length, so it doesn't matter whether a finished one takes up the place.
-    for lengths, max_length, length in (([2], 9, 2), ([4, 1, 2, 3] * 2, 12, 5), ([1, 2], 1, 5), ([3], 70, 90)):
-        model, source = toy(student, ids, shortest=length, longest=length), sentences(student, ids, lengths)
-        expect_greedy(student, "beam_search", model, source, max_length, beam_size=1)
-
-
-@decoding.check(points=3)
-def wide_beam(student: Student) -> None:
-    """A beam that holds everything finds the best log-probability / length^alpha"""
-    ids = special_ids(student)
-    plain = "Sum each hypothesis's log-probabilities, keep it with its row of the state, and compare all that finish."
-    penalty = "Rank finished hypotheses by log-probability / length^alpha, with EOS in both. A later one may still win."
-    cases: list[tuple[int, int, dict[str, float]]] = [
-        (3, 1, {"alpha": 0}), (3, 3, {"alpha": 0}), (3, 3, {}), (2, 4, {"alpha": 0.5}), (2, 4, {"alpha": 1}),
-        (3, 2, {"alpha": 2}),
-    ]  # fmt: skip
-    for words, max_length, options in cases:
-        model, source = toy(student, ids, words), sentences(student, ids, [4, 2, 3, 4] * 3)
-        what, found, _ = search(student, "beam_search", model, source, max_length, beam_size=WIDE, **options)
-        alpha = options.get("alpha", 1)
-        for row, tokens in enumerate(found):
-            totals: dict[tuple[int, ...], float] = {(): 0.0}
-            scores = {}
-            for length in range(max_length):
-                for prefix in itertools.product(ids.words(words), repeat=length):
-                    after = totals[prefix] + next_log_probs(model, source[row].tolist(), prefix)
-                    totals |= {(*prefix, word): after[word] for word in ids.words(words)}
-                    scores[prefix] = after[ids.eos] / (length + 1) ** alpha
-            scores |= {cut: total / max_length**alpha for cut, total in totals.items() if len(cut) == max_length}
-            best, score = max(scores, key=scores.__getitem__), scores.get(tuple(tokens), -float("inf"))
-            message = (
-                f"{what} gave {tokens} for row {row}, which scores {score:.4f}; {list(best)} scores {scores[best]:.4f}"
-            )
-            expect(score > scores[best] - 1e-4, message, penalty if alpha else plain)
-
-
-@decoding.check(points=2)
 def narrow_beam(student: Student) -> None:
     """The beam holds exactly the beam_size most probable hypotheses of each sentence"""
-    ids = special_ids(student)
-    a, b, c, d, e = words = ids.words(5)
-    flat, sure = [0.2] * 5, [0.96, 0.01, 0.01, 0.01, 0.01]
-    first = {"[]": [0.26, 0.22, 0.2, 0.17, 0.15]}
-    second = {"[]": [0.55, 0.45, 0, 0, 0], str([a]): [0.52, 0.48, 0, 0, 0], str([b]): [0.55, 0.45, 0, 0, 0]}
-    may_end = second | {"[]": [0.44, 0.36, 0, 0, 0, 0.2]}
+    a, b, *_ = words = probes.special_ids(student).words(12)
+    rest, sound = [0.0] * 10, True
+    first = {"[]": [(24 - rank) / 222 for rank in range(12)]}
+    second = {"[]": [0.55, 0.45, *rest], str([a]): [0.52, 0.48, *rest], str([b]): [0.55, 0.45, *rest]}
     # The best translation starts with `path`, which is only the rank-th most probable so far.
-    cases = [
-        (first, [b], 2, [2, 1]),
-        (first, [c], 3, [3, 2]),
-        (first, [d], 4, [4, 3]),
-        (first, [e], 5, [5, 4]),
-        (second, [a, b], 2, [2, 1]),
-        (second, [b, a], 3, [3, 2]),
-        (may_end, [b, a], 3, [4]),  # wide enough, even if the finished hypothesis takes up a place
-        (may_end, [b, b], 4, [3]),
-    ]
-    source = sentences(student, ids, [2, 1])
-    for opening, path, rank, beam_sizes in cases:
-        script = {str(list(prefix)): flat for prefix in itertools.product(words, repeat=len(path))}
-        model = toy(student, ids, 5, len(path) + 1, len(path) + 1, script | opening | {str(path): sure})
-        for beam_size in beam_sizes:
-            options = {} if beam_size == 4 else {"beam_size": beam_size}  # the default
-            what, found, _ = search(student, "beam_search", model, source, 6, **options)
-            story = (
-                f"The best translation is {[*path, a]}, and its start {path} is number {rank} among those of its length"
-            )
-            for tokens in found:
-                hint = "At each step, keep the beam_size best extensions among all of one sentence's hypotheses. "
-                hint += "This beam is too narrow." if beam_size >= rank else "This beam is too wide."
-                expect((tokens == [*path, a]) == (beam_size >= rank), f"{what} gave {tokens}. {story}", hint)
+    cases = [(first, [words[rank - 1]], rank, [rank, rank - 1]) for rank in (2, 4, 5, 12)]
+    cases += [(second, [a, b], 2, [2, 1]), (second, [b, a], 3, [3, 2])]
+    with suppress(Failure):
+        sound = totals(student).causes == {}
+        if sound and ranking(student).causes == {}:  # these are wide enough, even if a finished one takes up a place
+            may_end = second | {"[]": [0.495, 0.405, *rest, 0.1]}
+            cases += [(may_end, [b, a], 3, [4]), (may_end, [b, b], 4, [3])]
+    for number, (opening, path, rank, beam_sizes) in enumerate(cases):
+        script = {str([*prefix]): [1 / 12] * 12 for prefix in itertools.product(words, repeat=len(path))}
+        toy = make_toy(student, len(path) + 1, len(path) + 1, 12, **script | opening | {str(path): [1, 0, *rest]})
+        for size in beam_sizes:
+            options = {} if size == 4 else {"beam_size": size}  # the default
+            tokens = search(student, BEAM, toy, sources(student, 2), len(path) + 2, None, **options).found[0]
+            story = f"The best translation is {[*path, a]}, and its start {path} is number {rank} of its length"
+            cause = f"The beam is too {'narrow' if size >= rank else 'wide'}: it does not hold the beam_size best."
+            expect(
+                (tokens == [*path, a]) == (size >= rank), f"{student.asked} gave {tokens[:20]}. {story}",
+                "At each step, keep the beam_size best extensions among all of one sentence's hypotheses.",
+                cause=cause * sound, keeps=0.2 * (number > 1),
+            )  # fmt: skip
+
+
+SEARCHES = [several_hypotheses, wide_beam, length_penalty]
+
+
+@decoding.check(points=0.5, backed_by=SEARCHES)
+def beam_batches(student: Student) -> None:
+    """beam_search gives each sentence of a batch a beam of its own"""
+    expect_batched(student, BEAM, beam_size=2)
+
+
+@decoding.check(points=0.6, backed_by=SEARCHES)
+def beam_tokens(student: Student) -> None:
+    """beam_search returns no BOS, EOS or PAD"""
+    expect_plain_tokens(student, BEAM)
+
+
+@decoding.check(points=0.6, backed_by=SEARCHES)
+def beam_limits(student: Student) -> None:
+    """A hypothesis of max_length tokens is finished, and competes with the others"""
+    expect_cut(student, BEAM, (7, 1), beam_size=2)
+    expect_cut(student, BEAM, (280,), beam_size=1)
+    if totals(student).causes == {} == ranking(student).causes:
+        cause = "A hypothesis that reaches max_length does not compete with those that ended in EOS."
+        mistakes = {"among": {cause: lambda found, best: [tokens for tokens in found if len(tokens) < 3]}}
+        found = best_of_all(student, make_toy(student, 1, 3, 1), 3, [{}, {"alpha": 2}], mistakes, None)
+        expect_best(found, "One that is cut has no EOS, so its length is max_length.")
+
+
+@decoding.check(points=0.3, backed_by=[greedy, *SEARCHES])
+def follows_the_device(student: Student) -> None:
+    """Both searches run on the device of the model"""
+    probes.search_on_gpu(student, make_toy(student, 1, 3), sources(student, 4))

@@ -1,207 +1,260 @@
-"""Checks of the Transformer. Layers and stacks are run with torch's attention in place of the student's."""
+"""Checks of the Transformer. Layers and stacks are run on symbols, so that each is marked for its own wiring."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
-from ...checking import Array, Student, close, expect, expect_close, hinting, log_softmax
-from .inputs import Floats, Tokens, normal, sentences, special_ids
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking.properties import expect_causal, expect_layers_train, expect_logits, expect_padding_ignored
+from ...probing import Bools, Floats, Ints
+from . import probes_model as probes
+from .marking import Mistakes, edge, either, expect_all, fit, joined, passes
+from .probes import special_ids
 from .rubric import model
-from .toys import Ids
+from .wiring import MEMORY, NORMS, OUTPUTS, SYMBOLS, Wiring, X, dropout_faults, norm_faults, sublayer_faults
 
-ANY = [Array(..., finite=False)]
-D_MODEL = 12
-TOLERANCE = 5e-4
-FUTURE_HINT = "The decoder sees the future. Its self-attention needs subsequent_mask, in every layer."
-PADDING_HINT = "Padding is attended to. The source's mask must reach the encoder's and the decoder's attention."
+DETACHED = Slip("The gradient is cut on the way, as by detach(), .data or no_grad().", 0.1)
+WAVES: Mistakes = {
+    "order": {
+        Slip("Sine and cosine are swapped: the even columns hold the sines.", 0.35): lambda s, c: np.stack([c, s], 2),
+        Slip("Sines and cosines must take turns, not fill a half each.", 0.35): lambda s, c: np.stack([s, c], 1),
+        "The odd columns hold sines too.": lambda s, c: np.stack([s, s], 2),
+        "The even columns hold cosines too.": lambda s, c: np.stack([c, c], 2),
+    },
+    "power": {
+        Slip("The exponent is i / d_model, half of 2i / d_model.", 0.25): 0.5,
+        Slip("The exponent is twice too large: 2i is the column's number already.", 0.25): 2,
+        "The position is multiplied by the power of 10000, not divided.": -1,
+        "All columns have the same frequency: the exponent is 0, as after //.": 0,
+    },
+    "base": {Slip("The base is 1000, not 10000.", 0.5): 1e3, Slip("The base is 100000, not 10000.", 0.5): 1e5},
+    "odd": {Slip("Column 2i + 1 has an exponent of its own. It shares that of column 2i.", 0.45): 1},
+    "first": {Slip("Positions count from 1, not from 0.", 0.55): 1},
+}
 
 
-def transformer(ids: Ids, layers: int = 2, decoder_layers: int = 3, dropout: float = 0.3) -> dict[str, Any]:
-    """Transformer's arguments, in their order."""
-    sizes = {"vocab_size": ids.size, "d_model": D_MODEL, "heads": 3, "d_ff": 20}
-    return sizes | {"layers": layers, "decoder_layers": decoder_layers, "dropout": dropout}
-
-
-@model.check(points=3)
+@model.check(points=2.25)
 def sines_and_cosines(student: Student) -> None:
     """positional_encoding is the table of section 3.5"""
-    for length, d_model in ((3, 4), (1, 2), (2, 6), (600, 16)):
-        what = f"positional_encoding({length}, {d_model})"
-        table = student.call(
-            "call", what, Array(length, d_model), name="positional_encoding", arguments=[length, d_model]
-        )
-        speeds = np.geomspace(1, 1e-4, d_model // 2, endpoint=False)
-        hands = 1j * np.exp(-1j * np.outer(range(length), speeds))  # a clock's hands, which start at the top
-        mistakes = {
-            "Sine and cosine are swapped: the even columns hold the sines.": (1j * hands.conj()).view(float),
-            "Sines and cosines must take turns, not fill a half each.": np.hstack([hands.real, hands.imag]),
-            "Positions count from 0.": (hands * np.exp(-1j * speeds)).view(float),
-        }
-        hint = "Check the frequencies: columns 2i and 2i + 1 share the exponent 2i / d_model."
-        expect_close(table, hands.view(float), what, 1e-3, hint, mistakes)
+
+    def waves(length: int, d_model: int, order=None, power=1, base=1e4, odd=0, first=0) -> Floats:  # type: ignore[no-untyped-def]
+        speeds = (base ** (-power * np.arange(shift, d_model, 2) / d_model) for shift in (0, odd))
+        sines, cosines = (np.exp(1j * np.outer(np.arange(length) + first, each)) for each in speeds)
+        return (order or (lambda *both: np.stack(both, 2)))(sines.imag, cosines.real).reshape(length, d_model)
+
+    def values() -> None:
+        advice = "Columns 2i and 2i + 1 share the exponent 2i / d_model. Row 0 is 0, 1, 0, 1 and so on."
+        fit(student, table.squeeze(), partial(waves, 5, 8), WAVES).expect(advice)
+        with edge(0.55):
+            for size in ((1, 2), (1024, 128)):
+                got = probes.positional_encoding(student, *size)
+                got = got.reshape(size) if got.size == size[0] * size[1] else got
+                expect_close(got, waves(*size), student.asked, 1e-3, advice)
+
+    table = probes.positional_encoding(student, 5, 8)
+    message, cause = f"{student.asked} gave shape {table.shape}, expected (5, 8)", "The table has an axis too many."
+    expect_all(values, lambda: expect(table.shape == (5, 8) or table.size != 40, message, cause=Slip(cause, 0.45)))
 
 
-@model.check(points=2)
+@model.check(points=2.25)
 def embedding(student: Student) -> None:
     """embed scales the embeddings, adds the positions from `start`, and applies dropout"""
     ids = special_ids(student)
-    for lengths, start in (([3, 3], 0), ([1, 1, 1], 5), ([4], 2)):
-        tokens, what = sentences(student, ids, lengths), f"embed(tokens of shape {len(lengths), lengths[0]}, {start})"
-        shape = Array(*tokens.shape, D_MODEL)
-        returns = shape, shape, Array(start + lengths[0], D_MODEL)
-        arguments = {"tokens": tokens, "start": start}
-        got, rows, places = student.call("embed", what, returns, sizes=transformer(ids), training=False, **arguments)
-        scaled = rows * D_MODEL**0.5
-        mistakes = {
-            "The embeddings are not multiplied by the square root of d_model.": rows + places[start:],
-            "The positions are not added, so the model can't tell the order of words.": scaled,
-            "`start` is ignored: the first token is at that position.": scaled + places[: lengths[0]],
-            "Scale the embeddings before you add the positions.": scaled + places[start:] * D_MODEL**0.5,
+
+    def values(batch: int, length: int, start: int) -> int:
+        """Returns the number of rows that the table of positions has."""
+        tokens = ids.sentences(student.rng, [length] * batch)
+        got, rows, table = probes.embed(student, tokens, start, 0, False)
+        expect(table.ndim == 2 and len(table) > 8, f"self.positions has shape {table.shape}")
+        d_model, places = table.shape[1], np.arange(length)
+        mistakes: Mistakes = {
+            "scale": {
+                Slip("The embeddings are not multiplied by the square root of d_model.", 0.25): (1, 1),
+                Slip("The embeddings are multiplied by d_model, not by its square root.", 0.25): (d_model, 1),
+                Slip("The embeddings are divided by the square root of d_model.", 0.2): (d_model**-0.5, 1),
+                Slip("The positions are scaled too: scale the embeddings first.", 0.3): (d_model**0.5,) * 2,
+                "The positions are not added, so the model can't tell the order of words.": (d_model**0.5, 0),
+            },
+            "at": {
+                Slip("`start` is ignored: the first token is at that position.", 0.1): places,
+                "Every token gets the same position, `start`.": start,
+                "The positions run along the batch axis.": start + np.arange(batch)[:, None],
+                Slip("The positions are one too high.", 0.5): start + places + 1,
+            },
         }
-        hint = "Positions run along axis 1. In eval mode, dropout must do nothing: use self.dropout."
-        expect_close(got, scaled + places[start:], what, hint=hint, mistakes=mistakes)
-    got = student.call("embed", what, returns, sizes=transformer(ids, dropout=1.0), training=True, **arguments)[0]
-    expect_close(got, 0 * got, f"in training, with dropout=1, {what}", hint="Apply dropout last, to the sum.")
+
+        def formula(scale: tuple[float, float] = (d_model**0.5, 1), at: Ints = start + places) -> Floats:
+            return scale[0] * rows + scale[1] * table[at]
+
+        fit(student, got, formula, mistakes).expect("Positions run along axis 1, from row `start` of self.positions.")
+        return len(table)
+
+    def dropout() -> None:
+        tokens = ids.sentences(student.rng, [4] * 4)
+        runs = ((0, False), (0.5, False), (0.5, True))
+        plain, in_eval, got = (probes.embed(student, tokens, 0, *each)[0] for each in runs)
+        cause = Slip("Dropout is on in eval mode. Use self.dropout: F.dropout needs training=self.training.", 0.4)
+        expect(close(in_eval, plain), "embed gave other values with dropout=0.5, in eval mode", cause=cause)
+        expect(not close(got, plain), f"{student.asked} dropped nothing", cause=Slip("embed has no dropout.", 0.55))
+        cause = Slip("Dropout is not applied once and last, to the sum of embeddings and positions.", 0.65)
+        expect_close(got, 2 * plain * (got != 0), student.asked, cause=cause)
+
+    def both() -> None:
+        rows = values(3, 3, 5)
+        with edge(0.55):
+            for size in ((1, 1, 2), (2, min(rows, 300), 0), (2, 4, rows - 4)):
+                values(*size)
+
+    expect_all(both, dropout)
 
 
-def expect_layer(student: Student, name: str, hint: str) -> None:
-    decoder = name == "DecoderLayer"
-    arrangements = {0, 1}  # pre-norm and post-norm, until a case rules one out
-    cases = [  # heads, the sources' lengths, the target's length, causal, dropout in training, hint
-        (2, [3, 3], 1, False, False, hint),
-        (3, [4, 4, 4], 4, False, False, hint),
-        (3, [5, 2, 1], 3, False, False, "Padding is attended to: hand source_mask to the attention over the source."),
-        (1, [2, 6], 6, True, False, "The decoder sees the future: hand target_mask to its self-attention."),
-        (2, [3, 3], 2, False, True, "Apply dropout to each sublayer's output, before it is added to the residual."),
+def same_mask(mask: Floats | None, wanted: Bools) -> bool:
+    with suppress(ValueError):
+        return mask is not None and bool(((mask[:, 0] if mask.ndim == 4 else mask) == wanted).all())
+    return False
+
+
+def checked(student: Student, wiring: Wiring) -> Wiring:
+    sums = [wiring.output, *(each for call in wiring.calls for each in call.inputs)]
+    counts = all(len(call.inputs) == len(call.masks) > 0 for call in wiring.calls)
+    expect(counts and all(each.shape == (SYMBOLS,) for each in sums), f"{student.asked} changes the size of x")
+    return wiring
+
+
+def expect_sound(student: Student, wiring: Wiring, faults: Iterable[str]) -> None:
+    cause = joined([*faults, *[DETACHED] * wiring.detached])
+    expect(not cause, f"{student.asked} {wiring}", cause=cause)
+
+
+def expect_layer(student: Student, name: str) -> None:
+    source, past = np.arange(5) < np.array([3, 5])[:, None, None], np.tri(4, dtype=bool)[None]
+    masks = (
+        {"self_attention": past, "cross_attention": source} if name == "DecoderLayer" else {"self_attention": source}
+    )
+    in_training, in_eval, wiring = (
+        checked(student, probes.layer(student, name, source, target, mode))
+        for target, mode in ((None, "training"), (past, "eval"), (past, "no dropout"))
+    )
+    names = [*masks, "feed_forward"]
+    faults = [
+        *sublayer_faults(wiring, names),
+        *norm_faults(wiring, names),
+        *dropout_faults(wiring, in_eval, in_training),
     ]
-    for heads, lengths, length, causal, training, case_hint in cases:
-        source = normal(student, len(lengths), max(lengths), D_MODEL)
-        inputs = [normal(student, len(lengths), length, D_MODEL), source] if decoder else [source]
-        mask = np.arange(max(lengths)) < np.reshape(lengths, (-1, 1, 1))
-        sizes = {"d_model": D_MODEL, "heads": heads, "d_ff": 20, "dropout": 1.0 if training else 0.3}
-        arguments = {"sizes": sizes, "inputs": inputs, "source_mask": mask, "causal": causal, "training": training}
-        what = f"{name}{(*sizes.values(),)} in {'training' if training else 'eval'} mode, for x of shape "
-        what += f"{inputs[0].shape} and sources of lengths {lengths},"
-        got = student.call("layer", what, (Array(*inputs[0].shape), *ANY * len(inputs)), **arguments)
-        answers = student.oracle.call("torch_layer", "", [ANY], **arguments)
-        real = np.ones((*got[0].shape[:2], 1)) if decoder else mask.swapaxes(1, 2)  # a PAD's own output is free
-        nearest = min(arrangements, key=lambda index: np.abs((got[0] - answers[index][0]) * real).max())
-        arrangements, expected = {nearest}, answers[nearest]
-        against = f"{what} against {('pre', 'post')[nearest]}-norm, which is the nearer,"
-        expect_close(
-            got[0] * real, expected[0] * real, against, TOLERANCE, case_hint if decoder or not causal else hint
-        )
-        if real.all():
-            for gradient, wanted in zip(got[1:], expected[1:], strict=True):
-                cut = "The output is right but its gradient is not. Look for detach, .data or no_grad."
-                expect_close(gradient, wanted, f"the gradient of {what}", 5e-3, cut)
+    for call in (call for call in wiring.calls if call.name in masks):
+        if not same_mask(call.masks[0], masks[call.name]):
+            future = "The decoder sees the future: self_attention does not get target_mask."
+            padding = Slip(f"Padding is attended to: {call.name} does not get source_mask.", 0.25)
+            faults.append(future if masks[call.name] is past else padding)
+        if name == "DecoderLayer" and not call.cached:
+            faults.append(Slip(f"The cache is not handed to {call.name}, so decoding step by step goes wrong.", 0.45))
+    expect_sound(student, wiring, faults)
 
 
 @model.check(points=3)
 def encoder_layer(student: Student) -> None:
     """EncoderLayer is the paper's, pre-norm or post-norm"""
-    hint = (
-        "Each of the two sublayers needs its residual connection and its own norm. Self-attention takes one tensor "
-        "as both x and context, the normalised one in pre-norm. Use self.dropout, not F.dropout."
-    )
-    expect_layer(student, "EncoderLayer", hint)
+    expect_layer(student, "EncoderLayer")
+
+
+@model.check(points=4)
+def decoder_layer(student: Student) -> None:
+    """DecoderLayer is the paper's, pre-norm or post-norm"""
+    expect_layer(student, "DecoderLayer")
+
+
+def stack_faults(wiring: Wiring, source: Bools, past: Bools | None, needs_norm: bool) -> Iterator[str]:
+    layers = [(call, own) for call, own in zip(wiring.calls, OUTPUTS, strict=False) if call.name.startswith("layer")]
+    stream, norm = X, "encoder_norm" if past is None else "decoder_norm"
+    if [call.name for call, _ in layers] != [f"layer{number}" for number in range(6)]:
+        yield "It does not run every layer once, in order."
+    for call, own in layers:
+        if not close(wiring.bare(call.inputs[0]), stream):
+            first = "The first layer does not get embed(tokens)."
+            yield first if stream is X else "A layer does not get the result of the one before it."
+        elif not close(call.inputs[0], stream):
+            yield Slip("A norm is applied before or between the layers. The stack's own comes once, at the end.", 0.4)
+        if past is not None and not close(call.inputs[1], MEMORY):
+            yield "The layers do not get the memory as it is."
+        if not same_mask(call.masks[0], source):
+            yield Slip("The layers do not get the mask that hides the source's padding, and only that.", 0.05)
+        if past is not None and not same_mask(call.masks[1], past):
+            sees = call.masks[1] is None or call.masks[1].all() or same_mask(call.masks[1], past.T)
+            yield "The decoder sees the future: " * bool(sees) + "target_mask is not the subsequent_mask of the target."
+        stream = own
+    last = wiring.find(norm)
+    if not close(wiring.bare(wiring.output), stream):
+        yield "It does not return the result of its last layer."
+    elif not (last and close(wiring.output, last[1])) and (needs_norm or not close(wiring.output, stream)):
+        yield Slip(f"A pre-norm stack must end with its own norm, {norm}.", 0.35)
+
+
+def expect_stack(student: Student, name: str, layer: str) -> None:
+    ids, needs_norm = special_ids(student), False
+    source, target = ids.sentences(student.rng, [140, 9]), ids.sentences(student.rng, [133, 133])
+    mask, past = (source != ids.pad)[:, None], np.tri(133, dtype=bool) if name == "decode" else None
+    with suppress(Failure):
+        wiring = checked(student, probes.layer(student, layer, mask, None, "no dropout"))
+        needs_norm = not any(map(wiring.is_post_norm, NORMS))
+
+    def run(stand_ins: bool) -> None:
+        wiring = checked(student, probes.stack(student, name, source if past is None else target, mask, stand_ins))
+        expect_sound(student, wiring, stack_faults(wiring, mask, past, needs_norm))
+
+    either(run)
+
+
+@model.check(points=1.75)
+def encoder_stack(student: Student) -> None:
+    """encode runs the layers in turn, with padding hidden"""
+    expect_stack(student, "encode", "EncoderLayer")
 
 
 @model.check(points=3)
-def decoder_layer(student: Student) -> None:
-    """DecoderLayer is the paper's, pre-norm or post-norm"""
-    hint = (
-        "Each of the three sublayers needs its residual connection and its own norm. "
-        "Cross-attention takes its queries from x, and the memory, as it is, for its context."
-    )
-    expect_layer(student, "DecoderLayer", hint)
-
-
-def expect_stack(student: Student, name: str) -> None:
-    ids = special_ids(student)
-    cases = [
-        (1, [1, 1], 1, "Embed, run each layer on the last one's output, and end with the stack's own norm."),
-        (3, [1], 1, "Run every layer once, in order, each on the last one's output."),
-        (2, [4, 4], 4, FUTURE_HINT if name == "decode" else "In the encoder, each position sees the whole sentence."),
-        (2, [2, 5, 1], 3, PADDING_HINT),
-    ]
-    for layers, lengths, length, hint in cases:
-        tokens, memory, sizes = sentences(student, ids, lengths), None, transformer(ids, layers, layers + 1)
-        mask = (tokens != ids.pad)[:, None]
-        if name == "decode":
-            memory, sizes = normal(student, *tokens.shape, D_MODEL), transformer(ids, layers + 1, layers)
-            tokens = sentences(student, ids, [length] * len(lengths))
-        what = f"{name} with {layers} layer{'s' * (layers > 1)}, for tokens of shape {tokens.shape} "
-        what += f"and sources of lengths {lengths},"
-        arguments, shape = {"sizes": sizes, "memory": memory, "source_mask": mask}, Array(*tokens.shape, D_MODEL)
-        with hinting(hint):
-            embedded, got = student.call("stack", what, (shape, shape), tokens=tokens, **arguments)
-        real = tokens != ids.pad
-        *right, unnormed, post_norm = (
-            x[real] for x in student.oracle.call("torch_stack", "", ANY, embedded=embedded, **arguments)
-        )
-        right.append(post_norm)  # the paper's own stacks have no last norm
-        if not any(close(got[real], answer, TOLERANCE) for answer in right):
-            nearest = min(right, key=lambda answer: np.abs(got[real] - answer).max())
-            mistakes = {"A pre-norm stack must end with its own norm.": unnormed}
-            expect_close(got[real], nearest, what, TOLERANCE, hint, mistakes)
-
-
-@model.check(points=1.5, needs=[encoder_layer])
-def encoder_stack(student: Student) -> None:
-    """encode runs the layers in turn, with padding hidden"""
-    expect_stack(student, "encode")
-
-
-@model.check(points=1.5, needs=[decoder_layer])
 def decoder_stack(student: Student) -> None:
     """decode runs the layers in turn, with the future and the source's padding hidden"""
-    expect_stack(student, "decode")
+    expect_stack(student, "decode", "DecoderLayer")
 
 
-def logits(student: Student, ids: Ids, source: Tokens, target: Tokens, probe: str = "forward") -> Floats:
-    what = f"{'the Transformer' if probe == 'forward' else 'start and step'}, for source {source.tolist()} and target "
-    arguments = {"sizes": transformer(ids), "source": source, "target": target}
-    return student.call(probe, f"{what}{target.tolist()},", Array(*target.shape, ids.size), **arguments)
+PIECES = [embedding, encoder_layer, decoder_layer, encoder_stack, decoder_stack]
 
 
-def pair(student: Student, ids: Ids, lengths: list[int], length: int) -> tuple[Tokens, Tokens]:
-    target = sentences(student, ids, [length] * len(lengths))
-    target[:, 0] = ids.bos
-    return sentences(student, ids, lengths), target
-
-
-@model.check(points=2)
-def sees_what_it_should(student: Student) -> None:
-    """The whole model sees its source and the past, and no future, padding or other sentence"""
-    ids, lengths = special_ids(student), [2, 5, 1]
-    source, target = pair(student, ids, lengths, 6)
-    together = logits(student, ids, source, target)
-    for length in (5, 1):
-        what = f"the output for a target of 6 tokens, against that for its first {length},"
-        expect_close(
-            together[:, :length], logits(student, ids, source, target[:, :length]), what, TOLERANCE, FUTURE_HINT
-        )
-    for row, hint in ((1, "One sentence of the batch leaks into another: look at each reshape."), (0, PADDING_HINT)):
-        alone = logits(student, ids, source[row : row + 1, : lengths[row]], target[row : row + 1])[0]
-        what = f"the output for source {source[row].tolist()} in a batch, against that for its words alone,"
-        expect_close(together[row], alone, what, TOLERANCE, hint)
-    source[0, 0] = ids.words(10)[-1]  # a word that no target has
-    arguments = {"sizes": transformer(ids), "source": source, "target": target}
-    idle = student.call("without_gradient", "the Transformer's gradient", [str], **arguments)
-    idle = [name for name in idle if not name.startswith(("encoder_norm", "decoder_norm"))]
-    hint = "Training can't change that parameter: it is not used, or the gradient is cut on the way."
-    expect(not idle, f"no gradient reaches {', '.join(idle[:3])[:200]}", hint)
-
-
-@model.check(points=2, needs=[sees_what_it_should])
-def cached_steps(student: Student) -> None:
-    """start and step, with their cache, agree with forward"""
+@once
+def pair(student: Student) -> tuple[Ints, Ints]:
     ids = special_ids(student)
-    source, target = pair(student, ids, [4, 2], 5)
-    whole = logits(student, ids, source, target)
-    hint = "Hand the cache to both attentions of DecoderLayer, and let embed add the positions from `start`."
-    with hinting(hint):
-        stepped = logits(student, ids, source, target, "step_by_step")
-    expected = log_softmax(whole)
-    expect_close(stepped, expected, "decoding 5 tokens one at a time, against all at once,", TOLERANCE, hint)
+    target = ids.sentences(student.rng, [6, 6, 4])
+    target[:, 0] = ids.bos
+    return ids.sentences(student.rng, [2, 5, 1]), target
+
+
+@model.check(points=1.25, backed_by=PIECES[1:])
+def sees_what_it_should(student: Student) -> None:
+    """The whole model trains every layer, gives logits, sees no future or padding, and decodes step by step"""
+    ids, (source, target) = special_ids(student), pair(student)
+    sound = passes(student, *PIECES)  # if not, only ask for what those checks can't see
+
+    def run(stand_ins: bool) -> None:
+        def logits(target: Ints, extra: int = 0, stepwise: bool = False) -> Floats:
+            padded = np.pad(source, ((0, 0), (0, extra)), constant_values=ids.pad)
+            got = probes.logits(student, padded, target, stepwise, stand_ins)
+            expect_shape(got, (*target.shape, ids.size), student.asked)
+            return got
+
+        layers = probes.trained_layers(student, source, target, stand_ins)
+        expect_layers_train(student, layers if sound else layers._replace(unreached=[]), spare_allowed=True)
+        expect_logits(student, logits(target))
+        if sound:
+            expect_causal(student, logits, target[:, :4], ids.sentences(student.rng, [4] * 3), (1, 1))
+            expect_padding_ignored(student, partial(logits, target))
+            whole, stepped = log_softmax(logits(target[:, :4])), logits(target[:, :4], stepwise=True)
+            expect_close(stepped, whole, f"against forward, {student.asked}", 5e-4, "Keep start and step as given.")
+
+    either(run)
+
+
+@model.check(points=0.75, backed_by=PIECES[1:])
+def follows_the_device(student: Student) -> None:
+    """The model and its loss run on the device of their inputs"""
+    either(partial(probes.model_on_gpu, student, *pair(student)))

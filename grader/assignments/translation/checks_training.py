@@ -1,11 +1,26 @@
 """The trained model, scored through translate(sentences) alone. The references never leave the judge."""
 
-from seqlab.data.translation import read_validation
+from seqlab.data.translation import Pair, read_validation
 
-from ...checking import Student, expect, hinting
+from ...checking import Student, expect
+from ...checking.properties import earned_by_training
+from . import probes
 from .rubric import training
 
 SENTENCES_PER_CALL = 500
+SAMPLE = 24  # sentences, to see that the score collapses without the trained weights
+
+
+def translate(student: Student, pairs: list[Pair]) -> list[str]:
+    translations = []
+    for first in range(0, len(pairs), SENTENCES_PER_CALL):
+        sentences = [spanish for spanish, _ in pairs[first : first + SENTENCES_PER_CALL]]
+        answers = probes.translate(student, sentences)
+        advice = "translate takes a list of Spanish sentences, and returns a list with one English string for each."
+        expect(len(answers) == len(sentences), f"translate gave {len(answers)} strings for {len(sentences)}", advice)
+        # A flood of text is cut, so that it can't keep the judge busy.
+        translations += [answer[: 500 + 10 * len(spanish)] for answer, spanish in zip(answers, sentences, strict=True)]
+    return translations
 
 
 @training.check(points=30)
@@ -13,18 +28,15 @@ def validation_bleu(student: Student) -> float:
     """The trained model translates the validation sentences"""
     from sacrebleu import BLEU, CHRF  # slow to import
 
+    def score(metric: BLEU | CHRF, translations: list[str], pairs: list[Pair]) -> float:
+        return metric.corpus_score(translations, [[english for _, english in pairs]]).score
+
     pairs = read_validation(student.data)
-    pairs = sorted((pairs[index] for index in student.rng.permutation(len(pairs))), key=lambda pair: len(pair[0]) // 30)
-    what, translations = "load_model().translate(sentences)", []
-    for first in range(0, len(pairs), SENTENCES_PER_CALL):
-        sentences = [spanish for spanish, _ in pairs[first : first + SENTENCES_PER_CALL]]
-        hint = "translate takes a list of Spanish sentences, and returns a list with one English string for each."
-        with hinting(hint):
-            answers = student.call("translate", what, [str], sentences=sentences)
-        expect(len(answers) == len(sentences), f"{what} gave {len(answers)} strings for {len(sentences)}", hint)
-        # A flood of text is cut, so that it can't keep the judge busy.
-        translations += [answer[: 500 + 10 * len(spanish)] for answer, spanish in zip(answers, sentences, strict=True)]
-    references = [[english for _, english in pairs]]
-    bleu = BLEU(force=True).corpus_score(translations, references).score  # force only silences a warning
-    student.record(bleu=bleu, chrf=CHRF().corpus_score(translations, references).score)
-    return student.ramp("bleu", bleu)
+    pairs = [pairs[index] for index in student.rng.permutation(len(pairs))]
+    sample, pairs = pairs[:SAMPLE], sorted(pairs, key=lambda pair: len(pair[0]) // 30)
+    translations, bleu = translate(student, pairs), BLEU(force=True)  # force only silences a warning
+    value = score(bleu, translations, pairs)
+    student.record(bleu=value, chrf=score(CHRF(), translations, pairs))
+    return earned_by_training(
+        student, "bleu", value, probes.LOADER, lambda other: score(bleu, translate(other, sample), sample), draws=1
+    )

@@ -71,13 +71,6 @@ setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in corpus_files(folder)},
     split=split,
     baseline=baseline,
-    code={
-        "attention": ("attention.py:*",),
-        "model": ("transformer.py:*", "training.py:*"),
-        "data": ("data.py:*",),
-        "decoding": ("decoding.py:*",),
-        "training": (),
-    },
     requirements=("sentencepiece", "sacrebleu"),
     download=Download(
         "https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip", ("*/spa.txt", "*/_about.txt")

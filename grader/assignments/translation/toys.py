@@ -2,10 +2,11 @@
 
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ...probing import Floats, Ints
 
 NEVER = -40.0  # the log-probability of what a toy rules out: finite, so that no sum becomes NaN
 
@@ -25,31 +26,35 @@ class Ids(NamedTuple):
         """The lowest ordinary ids. 0 is one of them if PAD is not 0."""
         return [token for token in range(count + 3) if token not in self][:count]
 
+    def sentences(self, rng: np.random.Generator, lengths: Sequence[int]) -> Ints:
+        """Rows of these lengths, padded to the longest."""
+        tokens = rng.choice(self.words(50), (len(lengths), max(lengths)))
+        return np.where(np.arange(max(lengths)) < np.array(lengths)[:, None], tokens, self.pad)
 
-class Toy(TypedDict):
+
+class Toy(NamedTuple):
     """The next token depends on the whole source and the whole prefix, and text goes on after EOS."""
 
-    ids: list[int]  # PAD, BOS, EOS
-    words: int  # how many ordinary tokens it uses
+    ids: Ids
     seed: int
+    words: int  # how many ordinary tokens it uses
     shortest: int  # EOS can't come before this many tokens
-    longest: int  # and must come after this many
+    longest: int  # and is the likeliest after this many
     script: dict[str, list[float]]  # for a prefix, as str(list), the probabilities of the words, and perhaps EOS
 
-
-def next_log_probs(toy: Toy, source: Sequence[int], prefix: Sequence[int]) -> NDArray[np.float64]:
-    ids = Ids(*toy["ids"])
-    words = ids.words(toy["words"])
-    scores = np.full(ids.size, NEVER)
-    if str(list(prefix)) in toy["script"]:
-        probabilities = toy["script"][str(list(prefix))]
-        scores[[*words, ids.eos][: len(probabilities)]] = np.log(np.maximum(probabilities, np.exp(NEVER)))
-    elif not {*prefix} <= {*words}:
-        scores[words] = 0
-    elif len(prefix) == toy["longest"]:
-        scores[ids.eos] = 0
-    else:
-        choices = words if len(prefix) < toy["shortest"] else [*words, ids.eos]
-        context = repr((toy["seed"], [token for token in source if token != ids.pad], list(prefix)))
-        scores[choices] = np.random.default_rng(zlib.crc32(context.encode())).normal(size=len(choices))
-    return scores - np.logaddexp.reduce(scores)
+    def log_probs(self, source: Sequence[int], prefix: Sequence[int]) -> Floats:
+        eos, (*words, dead_end) = self.ids.eos, self.ids.words(self.words + 1)
+        scores = np.full(self.ids.size, NEVER)
+        scores[eos] += 5 if len(prefix) > self.longest + 1 else 10 * NEVER
+        if probabilities := self.script.get(str(list(prefix))):
+            scores[[*words, eos][: len(probabilities)]] = np.log(np.maximum(probabilities, np.exp(NEVER)))
+        elif eos not in prefix and not {*prefix} <= {*words}:
+            return scores  # nothing good follows a token that was ruled out
+        else:
+            rng = np.random.default_rng(zlib.crc32(repr((self.seed, [*source], [*prefix])).encode()))
+            choices = [*words, eos] if eos in prefix or len(prefix) >= self.shortest else words
+            choices = [eos] if len(prefix) == self.longest and eos not in prefix else choices
+            scores[choices] = rng.normal(size=len(choices)).round(2) + 5e-4 * np.arange(len(choices))  # no ties
+            if len(choices) == 1:  # even that is not certain, so it counts in the total
+                scores[dead_end] = scores[choices[0]] - rng.uniform(0.2, 3)
+        return scores - np.logaddexp.reduce(scores)
