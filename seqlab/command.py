@@ -15,6 +15,7 @@ import torch
 
 from . import checkpoint
 from .console import one_line_errors
+from .devices import choose_device
 from .errors import OtherModel, UserError
 from .flags import Parser
 from .settings import Settings
@@ -136,24 +137,6 @@ def assignments() -> list[str]:
 def find_command(assignment: str, package: str = "homework") -> Command[Any] | None:
     module = _scripts(package).get(assignment)
     return import_module(module).command if module else None
-
-
-def choose_device(name: str) -> str:
-    if name != "auto":
-        if not _works(name):
-            raise UserError(f"--device {name} is not available here: try --device auto")
-        return name
-    reported = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    return next((device for device in reported if reported[device] and _works(device)), "cpu")
-
-
-def _works(device: str) -> bool:
-    """A virtual machine can report a device that it can't use."""
-    try:
-        torch.ones(1, device=device).add(1).item()
-    except (RuntimeError, AssertionError, ImportError):  # torch asserts when it was built without CUDA
-        return False
-    return True
 
 
 def _resume(settings: Settings) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from torch.optim import Optimizer
 from . import checkpoint
 from .checkpoint import Model
 from .console import FAILED, INTERRUPTED, as_number, format_metrics
+from .devices import uses_bfloat16
 from .errors import UserError
 from .files import fingerprint, write
 from .health import Health
@@ -212,7 +213,7 @@ class Run(Generic[Model]):
             self._check(self._health, upcoming)
         validation_seconds = self._begin()
         device = torch.device(self.settings.device)
-        mixed = _uses_bfloat16(self.settings.precision, device)
+        mixed = uses_bfloat16(self.settings.precision, device)
         self._origin = time.monotonic() - self.elapsed
         next_save, next_flush = 0.0, self.elapsed + SECONDS_PER_FLUSH  # saving at once makes this the latest run
         validated_at, validated_progress = self.elapsed, self.progress
@@ -350,12 +351,3 @@ def _endless(source: Iterable[Batch]) -> Iterator[Batch]:
 
 def _quoted(word: str) -> str:
     return f'"{word}"' if " " in word else word
-
-
-def _uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """With "auto", only where the hardware has bfloat16: emulating it is many times slower than float32."""
-    if precision != "auto":
-        return precision == "bfloat16"
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()

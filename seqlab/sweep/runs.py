@@ -18,10 +18,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from .. import checkpoint
-from ..command import choose_device
 from ..console import FAILED, INTERRUPTED
 from ..data import read_text
 from ..data.curve import read_curves
+from ..devices import choose_device
 from ..errors import UserError
 from ..files import append, fingerprint, write
 from ..run_folders import CHECKPOINT, CURVES, RESULT

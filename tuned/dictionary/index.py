@@ -14,8 +14,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from seqlab.devices import uses_bfloat16
 from seqlab.files import write
-from seqlab.run import _uses_bfloat16
 
 Encode = Callable[[Sequence[str]], Tensor]
 CHUNK = 1024
@@ -42,7 +42,7 @@ class Index:
         console = Console(stderr=True)
         title = f"Indexing {len(texts):,} definitions, once"
         starts = track(range(0, len(texts), CHUNK), title, console=console, disable=not console.is_terminal)
-        with torch.autocast("cpu", enabled=_uses_bfloat16("auto", torch.device("cpu"))):  # they are stored rounded too
+        with torch.autocast("cpu", enabled=uses_bfloat16("auto", torch.device("cpu"))):  # they are stored rounded too
             vectors = [F.normalize(encode(texts[start : start + CHUNK]).float()).half().cpu() for start in starts]
         return cls(torch.cat(vectors), *torch.tensor(pairs).T.contiguous())
 
