@@ -21,6 +21,10 @@ from seqlab.command import assignments
 
 from .measure import ROOT
 
+TUNED = {
+    "acceptability": ["--encoder=bilstm", "--optimizer=muon"]
+}  # --best begins with pre-training, which has no check
+
 
 def checked(package: str, name: str, flags: list[str]) -> tuple[list[Any], float]:
     """The findings before one run, and the CPU seconds that they took."""
@@ -55,7 +59,7 @@ def main() -> None:
         shutil.copytree(ROOT / "tests/fresh/solutions", Path(folder, "fresh"), dirs_exist_ok=True)
         sys.path.append(folder)
         for name in options.names:
-            for package, best in (("homework", []), ("tuned", ["--best"]), ("fresh", [])):
+            for package, best in (("homework", []), ("tuned", TUNED.get(name, ["--best"])), ("fresh", [])):
                 flags = [*best, *more, "--no_promote", f"--log_dir={folder}", "--steps=1"]
                 runs = [checked(package, name, [*flags, f"--seed={seed}"]) for seed in range(options.seeds)]
                 findings = Counter(finding for found, _ in runs for finding in found)
