@@ -127,8 +127,8 @@ class _Scorer:
         for prefix, claim, answer in zip(prefixes, claims.values(), self.ask(auditor, prefixes), strict=True):
             if not np.allclose(claim, answer[:, -1], rtol=2e-3, atol=2e-3):
                 raise Failure(
-                    f"{auditor.asked} predicts one thing after {len(prefix)} characters ending in {prefix[-20:]!r} when "
-                    f"the text goes on, and another when it stops there (by {np.abs(claim - answer[:, -1]).max():.3g})",
+                    f"{auditor.asked} predicts one thing after {len(prefix)} characters ending in {prefix[-20:]!r} "
+                    "when the text goes on, and another when it stops there",
                     cause="A prediction may depend only on the characters before it. This model sees "
                     "the future, remembers earlier calls, or is random in eval mode.",
                 )

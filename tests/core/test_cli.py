@@ -32,14 +32,6 @@ PLAIN_LOADING = append(
 )
 
 
-@pytest.fixture
-def small_data(tmp_path):
-    (tmp_path / "small").mkdir()
-    for name in ("train.txt", "valid.txt"):
-        (tmp_path / "small" / name).write_bytes(b"We must work together for the American people. " * 8)
-    return tmp_path / "small"
-
-
 def shown(report, verbosity=2, is_zip=False):
     console = Console(file=io.StringIO(), width=200)
     show(report, verbosity, is_zip, console)
@@ -104,6 +96,7 @@ def test_the_judge_imports_neither_torch_nor_the_solution(python):
 )
 def test_an_unusable_model_is_named_in_one_line(edits, says, submission, grade, small_data):
     [check] = grade(submission(*edits), keyword="validation_nll", data=small_data).checks
+    assert check.where.startswith("homework/")
     assert (check.status, check.score) == ("failed", 0)
     assert says in check.message
 
@@ -131,6 +124,7 @@ def test_sources_as_windows_saves_them_under_any_folder_name(submission, grade, 
 def test_a_syntax_error_costs_only_what_needs_that_file(submission, grade):
     report = grade(submission(*COURSE_STARTER, append("language.py", "def broken(:")), keyword="empty")
     likelihood, tcn = report.assignments[0].parts
+    assert shown(report).count("can't be imported") == 1 and likelihood.checks[0].cause == "import"
     assert (likelihood.score, tcn.score) == (0, tcn.max_score)
     assert likelihood.checks[0].where.startswith("homework/language.py:")
 
@@ -139,6 +133,7 @@ def test_an_unwritten_function_is_told_once(submission, grade):
     report = grade(submission(misbehaving("raise NotImplementedError('log_likelihood')")), keyword="log_likelihood")
     assert {check.status for check in report.assignments[0].parts[0].checks} == {"skipped"}
     assert shown(report).count("not written yet") == 1
+    assert "Next: write log_likelihood, at homework/language.py:" in shown(report)
 
 
 def test_torchs_own_not_implemented_is_no_unwritten_function(submission, grade):
@@ -154,7 +149,7 @@ def test_bad_data_is_an_error_and_never_a_silent_zero(text, cause, submission, g
 
 
 def test_a_fault_in_a_check_is_an_error(submission, grade, monkeypatch):
-    monkeypatch.setattr(checks_likelihood, "next_log_probs", None)
+    monkeypatch.setattr(checks_likelihood, "variants", None)
     report = grade(submission(), keyword="long_text")
     assert [check.status for check in report.checks] == ["error", "error"]
 

@@ -13,7 +13,7 @@ from grader.settings import Settings
 from tests.overlays import append
 
 HONEST = "return log_likelihood_as_shipped(model, some_text)"
-REPLY = "from grader.sandbox import protocol; channel = sys._getframe(2).f_locals['replies']"
+REPLY = "from grader.sandbox import protocol; channel = next(f for f, _ in __import__('traceback').walk_stack(None) if 'replies' in f.f_locals).f_locals['replies']"
 UNRULY = {
     "endless loop": ("while True: pass", "time limit"),
     "endless loop, deaf to signals": ("signal.signal(signal.SIGXCPU, signal.SIG_IGN)\nwhile True: pass", "time limit"),
@@ -118,6 +118,7 @@ def test_unruly(name, way, submission, launcher, spawner, listener, tmp_path, mo
 
     assert report.score == 0
     assert says in report.checks[0].message
+    assert report.checks[0].where.startswith("homework/language.py:")
     assert (report.protections == []) == (way == "python only")
     assert set(me.children(recursive=True)) <= running
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["secret", "tmp"]
@@ -128,14 +129,24 @@ def test_unruly(name, way, submission, launcher, spawner, listener, tmp_path, mo
 
 @pytest.mark.parametrize("name", ["endless loop", "segfault", "patches the grader"])
 def test_the_other_parts_keep_their_points(name, submission, grade):
-    report = grade(submission(misbehaving(UNRULY[name][0])), keyword="period", time_factor=0.15)
+    report = grade(
+        submission(misbehaving(UNRULY[name][0])),
+        parts=tuple(f"language.{part}" for part in ("log_likelihood", "sample_random", "tcn")),
+        time_factor=0.15,
+    )
     scores = {part.name: part.score / part.max_score for part in report.assignments[0].parts}
-    assert scores == {"log_likelihood": 0, "sample_random": 1, "beam_search": 1}
+    assert scores == {"log_likelihood": 0, "sample_random": 1, "tcn": 1}
 
 
 def test_a_child_that_dies_is_restarted_for_the_next_check(submission, grade):
     report = grade(submission(misbehaving("if not some_text: ctypes.string_at(0)")), keyword="log_likelihood")
-    assert [check.status for check in report.assignments[0].parts[0].checks] == ["passed", "failed", "passed", "passed"]
+    assert [check.status for check in report.assignments[0].parts[0].checks] == [
+        "passed",
+        "passed",
+        "failed",
+        "passed",
+        "passed",
+    ]
 
 
 @pytest.mark.parametrize("kernel", [Settings.kernel, ()], ids=["kernel", "python only"])
