@@ -2,8 +2,8 @@
 
 import ast
 import copy
-import re
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterator
 from pathlib import Path
 
 from .submission import layout
@@ -27,39 +27,36 @@ def snapshot(package: Path) -> Snapshot:
     return found
 
 
-def affected_names(before: Snapshot, after: Snapshot, files: Iterable[str]) -> set[str]:
-    """The top-level names in `files` whose behaviour may have changed, with EVERYTHING if that can't be narrowed."""
+def affected_names(before: Snapshot, after: Snapshot) -> set[str]:
+    """The top-level names whose behaviour may have changed, and the modules whose import may have. Or EVERYTHING."""
     names: set[str] = set()
     try:
-        trees = {file: ast.parse(after[file]) for file in files if file.endswith(".py") and file in after}
-        for file in files:
-            if before.get(file) != after.get(file):
-                old, new = ast.parse(before[file]), trees[file]
+        for file in after:
+            if file.endswith(".py") and before[file] != after[file]:
+                old, new = ast.parse(before[file]), ast.parse(after[file])
                 if ast.dump(_outline(old)) != ast.dump(_outline(new)):
-                    return {EVERYTHING}
-                pairs = zip(old.body, new.body, strict=True)
-                names |= {name for a, b in pairs if ast.dump(a) != ast.dump(b) for name in _defined(b)}
-    except (KeyError, SyntaxError, ValueError, RecursionError):
+                    names.add(_module(file))
+                else:
+                    pairs = zip(old.body, new.body, strict=True)
+                    names |= {_defined(b, file) for a, b in pairs if ast.dump(a) != ast.dump(b)}
+    except (SyntaxError, ValueError, RecursionError):
         return {EVERYTHING}
-    uses = [use for tree in trees.values() for node in tree.body for use in _uses(node)] if names else []
-    while more := {name for defined, mentioned in uses if mentioned & names for name in defined} - names:
+    uses = [use for file, source in after.items() if file.endswith(".py") for use in _uses_in(file, source)]
+    while more := {defined for defined, mentioned in uses if mentioned & names} - names:
         names |= more
     return names
 
 
-def reachable(after: Snapshot, own: set[str]) -> set[str]:
-    """`own`, with the other files and folders of the package that their imports name."""
-    found, waiting = {*own, "__init__.py"}, list(own)
-    while waiting:
-        source = after[waiting.pop()]
-        imports = b" ".join(
-            re.findall(rb"^\s*(?:from (?:\.|homework)|import homework).*|import_module\(.*", source, re.M)
-        )
-        words = set(re.findall(r"\w+", imports.decode(errors="replace")))
-        more = {each for each in after if each not in found and Path(each).parts[0].removesuffix(".py") in words}
-        found |= more
-        waiting += more
-    return found
+def _module(file: str) -> str:
+    return f"homework/{file}".removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+@functools.lru_cache(maxsize=500)
+def _uses_in(file: str, source: bytes) -> list[tuple[str, set[str]]]:
+    try:
+        return [use for node in ast.parse(source).body for use in _uses(node, file)]
+    except (SyntaxError, ValueError, RecursionError):  # nothing in it can run
+        return []
 
 
 def _outline(tree: ast.Module) -> ast.Module:
@@ -71,27 +68,20 @@ def _outline(tree: ast.Module) -> ast.Module:
     return outline
 
 
-def _defined(node: ast.stmt) -> set[str]:
-    return {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else {EVERYTHING}
+def _defined(node: ast.stmt, file: str) -> str:
+    return node.name if isinstance(node, ast.FunctionDef | ast.ClassDef) else _module(file)
 
 
-def _uses(node: ast.stmt) -> Iterator[tuple[set[str], set[str]]]:
-    """The names that a top-level statement defines, with those that it mentions."""
-    for each in ast.walk(node):
-        if isinstance(each, ast.alias) and each.asname:
-            yield {each.asname}, {each.name}
-    if isinstance(node, ast.Import | ast.ImportFrom) or ast.unparse(getattr(node, "test", ast.Pass())).startswith(
-        "__name__ =="
-    ):
+def _uses(node: ast.stmt, file: str) -> Iterator[tuple[str, set[str]]]:
+    """What a top-level statement defines, with the names that it mentions."""
+    yield from ((each.asname, {each.name}) for each in ast.walk(node) if isinstance(each, ast.alias) and each.asname)
+    if isinstance(node, ast.If) and ast.unparse(node.test).startswith("__name__ =="):
         return
-    in_code = {getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node)}
+    mentioned = {getattr(each, "id", None) or getattr(each, "attr", "") for each in ast.walk(node)}
     if isinstance(node, ast.FunctionDef | ast.ClassDef):  # it may name a function in a string, as for getattr
-        in_code |= {
-            each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)
-        }
-        at_import = ast.walk(_outline(ast.Module([node], [])))
-        yield (
-            {EVERYTHING},
-            {ast.unparse(each.func).rpartition(".")[2] for each in at_import if isinstance(each, ast.Call)},
-        )
-    yield _defined(node), in_code
+        constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
+        mentioned |= {value for value in constants if isinstance(value, str)}
+        outline = ast.walk(_outline(ast.Module([node], [])))
+        at_import = [each.func for each in outline if isinstance(each, ast.Call)] + node.decorator_list
+        yield _module(file), {ast.unparse(each).rpartition(".")[2] for each in at_import}
+    yield _defined(node, file), mentioned

@@ -38,8 +38,8 @@ def grade(
     if not (is_built_in(settings.data) or settings.data.is_dir()):
         raise DataError(f"there is no data folder {settings.data}")
     course = course or read_course()
-    known = [assignments.rubric(name) for name in assignments.available()]
-    wanted = [course.apply(each) for each in assignments.load_all(settings.assignments)]
+    known = sorted(map(assignments.rubric, assignments.available()), key=lambda each: each.order)
+    wanted = [each for each in known if each.name in settings.assignments or not settings.assignments]
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         workspace = Path(temporary).resolve()
         open_submission(path, [marker for each in known for marker in each.files], workspace / PACKAGE)
@@ -50,7 +50,9 @@ def grade(
         if absent == wanted:
             raise SubmissionError(f"{path} does not hold {' or '.join(each.name for each in wanted)}")
         # An assignment that was asked for by name counts, even when it is missing.
-        graded = [each for each in wanted if settings.assignments or each not in absent]
+        graded = [
+            course.apply(assignments.load(each.name)) for each in wanted if settings.assignments or each not in absent
+        ]
         checks = {part: select(each, part, settings, workspace) for each in graded for part in each.parts}
         graded = [each for each in graded if any(checks[part] for part in each.parts)]
         if not graded and settings.file and not settings.keyword:
@@ -72,7 +74,7 @@ def grade(
         runs = []
         for each in graded:
             working = lay_out(workspace, each, data[each], settings, packages, unreadable)
-            penalty, there = course.of(each.name).forbidden_import_penalty, each not in absent
+            penalty, there = course.of(each.name).forbidden_import_penalty, is_submitted(each, workspace / PACKAGE)
             parts = [part for part in each.parts if checks[part]]
             runs += [PartRun(each, part, checks[part], working, data[each], launcher, there, penalty) for part in parts]
         results = _run_all(runs, launcher, settings, on_part)

@@ -13,7 +13,8 @@ import numpy as np
 from seqlab.data import DataError
 
 from .checking import Assignment, Check, Failure, Part, Student
-from .checking.student import Call, PartContext
+from .checking.failures import LATEST_CALL, Call
+from .checking.student import PartContext
 from .course import IMPORT_GATE
 from .datasets.folders import DataFolder
 from .places import excerpt, place
@@ -61,9 +62,9 @@ class PartRun:
         cores = 1 if settings.debug else settings.cores
         seeds = (settings.seed, data.hidden_seed or 0)
         self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores, seeds)
-        self._context.keeps_calls = settings.explain
+        self.calls = self._context.calls = list[Call]() if settings.explain else None
         self._results: dict[Check, CheckResult] = {}
-        self.failures: dict[Check, tuple[tuple[Call, ...], Failure]] = {}  # each with the calls that led to it
+        self.failures: dict[Check, Failure] = {}
         self.seconds: dict[Check, float] = {}  # of the checks that ran before any read the data
 
     def run(self) -> PartResult:
@@ -87,9 +88,7 @@ class PartRun:
         other = copy.copy(self)
         other._limits = replace(self._limits, cpu_seconds=1000)
         other._budget, other._modules, other.protections = Budget(other._limits), [*self._modules, *modules], []
-        other._context = replace(
-            self._context, connect=other._connect, metrics={}, found={}, uses=set(), keeps_calls=False
-        )
+        other._context = replace(self._context, connect=other._connect, metrics={}, found={}, uses=set(), calls=None)
         return other
 
     def allow(self, seconds: float) -> None:
@@ -180,6 +179,7 @@ class PartRun:
     def _share(self, check: Check, student: Student) -> float:
         student.rng = self._context.rng(f"{self.assignment.name}.{self.part.name}.{check.name}")
         self._context.note = student.asked = ""
+        LATEST_CALL.set(None)
         with np.errstate(all="ignore"):  # a submission's numbers may overflow
             earned = check.run(student)
         share = 1.0 if earned is None else float(earned)
@@ -199,7 +199,7 @@ class PartRun:
                 return self._result(check, "error", f"a fault in the grader: {type(error).__name__}")
             return self._result(check, "error", f"a fault in the grader: {error!r}", traceback=traceback.format_exc())
         status: Status = "passed" if share == 1 else "partial" if share else "failed"
-        lost = {"where": self._place(""), "problem": self._problem(check.name)} if share < 1 else {}
+        lost = {"where": self._place("", LATEST_CALL.get()), "problem": self._problem(check.name)} if share < 1 else {}
         return self._result(check, status, self._context.note, share, **lost)
 
     def _failed(self, check: Check, failure: Failure) -> CheckResult:
@@ -207,14 +207,14 @@ class PartRun:
         kind = "" if not fault else "time" if self._budget.out_of_time else fault.kind
         earned: Status = "passed" if failure.keeps == 1 else "partial" if failure.keeps else "failed"
         status: Status = "skipped" if kind == "unwritten" else earned
-        where = self._place(failure.where)
+        where = self._place(failure.where, failure.call)
         details = {"hint": failure.cause, "advice": failure.advice, "where": where, "cause": kind}
         if self._is_secret:
             if fault and failure.cause == fault.cause:  # that came from the child
                 details["hint"] = ""
             problem = self._problem(check.name)
             return self._result(check, status, ON_HIDDEN_DATA[kind], failure.keeps, problem=problem, **details)
-        self.failures[check] = self._context.calls, failure
+        self.failures[check] = failure
         if fault is None:
             problem = self._problem(failure.cause or check.name)
             return self._result(check, status, failure.message, failure.keeps, problem=problem, **details)
@@ -228,9 +228,9 @@ class PartRun:
     def _problem(self, what: str) -> str:
         return _digest(self.assignment.name, self.part.name, what)
 
-    def _place(self, claimed: str) -> str:
-        names = [name for last in self._context.calls[-1:] for name in last.probe.functions(last.arguments)]
-        return place(self._working.folder, [claimed, self._context.where], self.assignment, names)
+    def _place(self, claimed: str, call: Call | None) -> str:
+        names = call.probe.functions(call.arguments) if call else []
+        return place(self.folder, [claimed, call.where if call else ""], self.assignment, names)
 
 
 def _digest(*texts: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from . import assignments
-from .changes import EVERYTHING, Snapshot, affected_names, reachable, snapshot
+from .changes import EVERYTHING, Snapshot, affected_names, snapshot
 from .judge import grade
 from .results import Report
 from .sandbox.launcher import Launcher
@@ -41,21 +41,16 @@ class Watcher:
         return last
 
     def _stale(self, last: Report, before: Snapshot, now: Snapshot) -> Iterator[str]:
+        changed, names = [file for file in now if before[file] != now[file]], affected_names(before, now)
+        folders = {name for each in assignments.available() for name in assignments.rubric(each).files}
         for result in last.assignments:
-            assignment = assignments.load(result.name)
-            own = {
-                file
-                for file in now
-                if (file.partition("/")[0] in assignment.files or (assignment.flat and "/" not in file))
-            }
-            files = reachable(now, own) if own else set(now)
-            if all(before.get(file) == now.get(file) for file in files):
-                continue
-            names = affected_names(before, now, files)
+            others = folders - {*assignments.rubric(result.name).files}
+            near = [file for file in changed if "/" not in file or file.partition("/")[0] not in others]
+            anything = near and (EVERYTHING in names or not all(file.endswith(".py") for file in near))
             for part in result.parts:
                 # What a failure says has line numbers in it, which any edit may move.
-                unsure = any(check.where or check.status != "passed" for check in part.checks) or part.prints
-                if unsure or EVERYTHING in names or not names.isdisjoint(part.uses):
+                placed = near and any(check.where or check.status != "passed" for check in part.checks)
+                if anything or placed or not names.isdisjoint(part.uses):
                     yield f"{result.name}.{part.name}"
 
 

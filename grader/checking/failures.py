@@ -7,14 +7,26 @@ Anything else is `advice`. Both are shown even on hidden data, so neither quotes
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..probing import Probe
 from ..sandbox.protocol import Fault
 
 __all__ = ["Fault"]
+
+
+class Call(NamedTuple):
+    probe: Probe[..., Any]
+    arguments: dict[str, Any]
+    seed: int
+    where: str = ""  # the student's function that answered it
+
+
+LATEST_CALL = ContextVar[Call | None]("LATEST_CALL", default=None)  # to the submission: a Failure is about that one
 
 
 class Slip(str):
@@ -37,7 +49,8 @@ class Failure(Exception):
         super().__init__(message)
         self.message, self.advice, self.cause, self.fault = message, advice, str(cause), fault
         self.keeps = cause.keeps if isinstance(cause, Slip) else keeps
-        self.where = fault.where if fault else ""  # without one, the function that answered last
+        self.where = fault.where if fault else ""  # without one, that of the call
+        self.call = LATEST_CALL.get()
         self.expected: NDArray[Any] | None = None
 
 

@@ -18,7 +18,7 @@ from ..sandbox.launcher import SandboxError
 from ..sandbox.libraries import LIBRARIES
 from ..sandbox.protocol import FAULT_KINDS, Fault
 from . import shapes
-from .failures import Failure
+from .failures import LATEST_CALL, Call, Failure
 from .ramp import Ramp
 
 Found = TypeVar("Found")
@@ -28,12 +28,6 @@ class Child(Protocol):
     def call(self, request: dict[str, Any]) -> dict[str, Any]: ...
 
     def close(self) -> None: ...
-
-
-class Call(NamedTuple):
-    probe: Probe[..., Any]
-    arguments: dict[str, Any]
-    seed: int
 
 
 @dataclass
@@ -49,9 +43,7 @@ class PartContext:
     metrics: dict[str, float] = field(default_factory=dict)
     note: str = ""  # the current check's line about its metric
     saw_data: bool = False
-    calls: tuple[Call, ...] = ()  # to the submission, with --explain all of them, and else the last
-    keeps_calls: bool = False
-    where: str = ""  # the student's function that answered the last
+    calls: list[Call] | None = None  # all those to the submission, if they are wanted
     uses: set[str] = field(default_factory=set)  # the names that the probes looked up
     found: dict[object, Any] = field(default_factory=dict)  # by the functions marked `once`
 
@@ -74,7 +66,9 @@ class Student:
         """Run a probe in the child, whose generators are seeded from `rng`, and whose globals last between calls."""
         self.asked, call = probe.words(arguments), Call(probe, arguments, int(self.rng.integers(2**31)))
         if self._with_submission:
-            self._context.calls = (*self._context.calls * self._context.keeps_calls, call)
+            LATEST_CALL.set(call)
+            if self._context.calls is not None:
+                self._context.calls.append(call)
         return self._exchange({"probe": probe.name, "arguments": arguments, "seed": call.seed}, probe.accept)
 
     def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:  # TEMPORARY
@@ -86,9 +80,9 @@ class Student:
         self._connection = self._connection or self._context.connect(self._with_submission)
         try:
             reply = self._connection.call(request)
-            if self._with_submission:
-                self._context.where = conform(reply.get("where", ""), str) or self._context.where
-                self._context.uses.update(conform(reply.get("uses", []), list[str])[:100])
+            if self._with_submission and (call := LATEST_CALL.get()):
+                LATEST_CALL.set(call._replace(where=conform(reply.get("where", ""), str)))
+                self._context.uses.update(conform(reply.get("uses", []), list[str])[:500])
             if "fault" not in reply:
                 return accept(reply.get("value"))
             fault: Fault = conform(reply["fault"], Fault)
@@ -102,7 +96,9 @@ class Student:
             raise SandboxError(f"it imports {fault.message}, which is allowed but missing: pip install {fault.message}")
         if fault.kind not in FAULT_KINDS:
             fault = Fault("exception", fault.message)
-        message = f"{self.asked.rstrip(',')}: {fault.message.rstrip('.')}{f'. Here {fault.shapes}' if fault.shapes else ''}"
+        message = (
+            f"{self.asked.rstrip(',')}: {fault.message.rstrip('.')}{f'. Here {fault.shapes}' if fault.shapes else ''}"
+        )
         raise self._blame(Failure(message, cause=fault.cause, fault=fault))
 
     def _blame(self, failure: Failure) -> Exception:
@@ -161,7 +157,7 @@ def once(function: Callable[[Student], Found]) -> Callable[[Student], Found]:
 
     @functools.wraps(function)
     def cached(student: Student) -> Found:
-        context = student._context
+        context, before = student._context, (student.asked, LATEST_CALL.get())
         if function not in context.found:
             rng, student.rng = student.rng, context.rng(function.__name__)
             try:
@@ -170,10 +166,10 @@ def once(function: Callable[[Student], Found]) -> Callable[[Student], Found]:
                 answer = failure
             finally:
                 student.rng = rng
-            context.found[function] = answer, student.asked, context.calls, context.where
-        answer, *call = context.found[function]
-        if isinstance(answer, Failure) or not student.asked:  # else a message may be about the check's own call
-            student.asked, context.calls, context.where = call
+            context.found[function] = answer, (student.asked, LATEST_CALL.get())
+        answer, own = context.found[function]
+        student.asked, call = before if before[0] else own  # a message is about the check's own call, if it made one
+        LATEST_CALL.set(call)
         if isinstance(answer, Failure):
             raise answer
         return answer

@@ -1,5 +1,6 @@
 """Writes a failing call as a script that a student can run and debug. Nothing of hidden data goes into one."""
 
+import itertools
 import pprint
 import textwrap
 from pathlib import Path
@@ -42,10 +43,10 @@ case.check({assignment!r}, {part!r}, {check!r}, data={data!r})
 def write_script(run: PartRun, check: Check, result: CheckResult, package: Path, settings: Settings) -> Path | None:
     if check not in run.failures or check not in run.seconds or run.on_hidden_data:
         return None
-    calls, failure = run.failures[check]
-    if not calls:
+    failure = run.failures[check]
+    if not (last := failure.call):
         return None
-    *earlier, last = calls
+    earlier = itertools.takewhile(lambda call: call.arguments is not last.arguments, run.calls or ())
     saved: dict[str, Any] = {"earlier": [(each.probe.name, each.arguments, each.seed) for each in earlier]}
 
     def written(name: str, value: Any) -> str:

@@ -38,7 +38,8 @@ def install(folder: Path, variant: bool = False, package: Path | None = None) ->
 
 
 def looked_up() -> list[str]:
-    return sorted(_State.looked_up)
+    """The names that probes have asked for, and the submission's modules that are loaded."""
+    return sorted({*_State.looked_up, *(name for name in sys.modules if name.partition(".")[0] == PACKAGE)})
 
 
 def reset(seed: int | None = None) -> None:

@@ -209,9 +209,9 @@ def test_spawned_and_unconfined_children_give_the_same_report(submission, grade)
 
 
 def test_debug_attaches_the_terminal(submission, python):
-    package = submission(misbehaving("if some_text == 'zebra': breakpoint()"))
+    package = submission(misbehaving("if some_text == 'aaaa': breakpoint()"))
     done = python("-m", "grader", package, "-k", "sums_over", "--debug", stdin="p some_text * 2\nc\n")
-    assert "zebrazebra" in done.stderr and "Total  4/4" in done.stdout
+    assert "aaaaaaaa" in done.stderr and "Total  4/4" in done.stdout
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it watches the fork server's children")

@@ -45,7 +45,7 @@ def test_every_edit_of_the_reference_changes_only_its_own_place():
     function = next(node for node in module.body if getattr(node, "name", "") == "sample_random")
     for edit in Editor(source, module, module, function).edits():
         before, after = source.splitlines(), edit.apply(source).splitlines()
-        assert len(before) == len(after) and before[: edit.line - 1] == after[: edit.line - 1]
+        assert before[: edit.line - 1] == after[: edit.line - 1] and before[-60:] == after[-60:]
         count += 1
         try:
             valid += bool(ast.parse(edit.apply(source)))

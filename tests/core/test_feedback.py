@@ -124,7 +124,8 @@ def test_weights_load_however_they_were_wrapped(wrap, submission, grade, small_d
         if wrap != "all"
         else append(
             "models.py",
-            "def load_model():\n    model = torch.compile(nn.DataParallel(TCN()))\n    model.load_state_dict(torch.load(WEIGHTS))\n    return model",
+            "def load_model():\n    model = torch.compile(nn.DataParallel(TCN()))\n"
+            "    model.load_state_dict(torch.load(WEIGHTS))\n    return model",
         )
     )
     assert grade(submission(loading, weights), keyword="validation_nll", data=small_data).score == 40

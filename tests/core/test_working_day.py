@@ -26,16 +26,16 @@ CODE = tuple(f"language.{part}" for part in ("log_likelihood", "sample_random", 
         ("def g(): return f()", "return 1", "return (1)  # a remark", set()),
         ("from .a import f as k\nclass C:\n    def m(self): k()", "1", "2", {"f", "k", "C"}),
         ("def g(): return globals()['f']()", "1", "2", {"f", "g"}),
-        ("SIZE = f()", "1", "2", {"f", EVERYTHING}),
-        ("class C:\n    size = f()", "1", "2", {"f", "C", EVERYTHING}),
+        ("SIZE = f()", "1", "2", {"f", "homework.a"}),
+        ("class C:\n    size = f()", "1", "2", {"f", "C", "homework.a"}),
         ("if __name__ == '__main__': f()", "1", "2", {"f"}),
-        ("SIZE = 5", "5", "6", {EVERYTHING}),
+        ("SIZE = 5", "5", "6", {"homework.a"}),
         ("", "return 1", "return (", {EVERYTHING}),
     ],
 )
 def test_what_a_change_can_affect(rest, old, new, affected):
     source = f"def f():\n    return 1\n{rest}\n"
-    assert affected_names({"a.py": source.encode()}, {"a.py": source.replace(old, new).encode()}, ["a.py"]) == affected
+    assert affected_names({"a.py": source.encode()}, {"a.py": source.replace(old, new).encode()}) == affected
 
 
 def test_watching_grades_only_what_changed_and_agrees_with_a_cold_run(submission, launcher, grade):
