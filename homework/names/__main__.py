@@ -11,11 +11,12 @@ from torch import Tensor
 
 import seqlab
 from seqlab import flag
+from seqlab.confusion import draw_confusion
 from seqlab.data.names import MAX_LENGTH, Lists, class_files, fault_in, read_lists, tidy
 from seqlab.objectives import OneHotNames
 
 from .encoding import str_to_tensor, unicode_to_ascii
-from .evaluation import chunks, confusion, draw_confusion, metrics
+from .evaluation import chunks, confusion, metrics
 from .inference import top_predictions
 from .model import WEIGHTS, NameClassifier, load_model
 from .training import sample_batch, train_step

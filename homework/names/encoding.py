@@ -28,7 +28,7 @@ def str_to_tensor(names: Sequence[str], input_length: int | None = None) -> Tens
     """One or more names as one-hot floats (length, len(names), len(vocabulary)).
 
     Each name is followed by END, and then by rows of zeros. The length is that of the longest name
-    with its END, or else `input_length` if that is given: what doesn't fit is cut off, the END first.
+    with its END, or else `input_length` if that is given: what doesn't fit is cut off.
     You may assume that the names have been through unicode_to_ascii. A name may be empty.
     """
     # BEGIN SOLUTION

@@ -1,7 +1,6 @@
 """How well a model knows the lists, and which classes it takes for which. There is nothing to write here."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor
@@ -9,7 +8,6 @@ from torch import Tensor
 from .model import NameClassifier
 
 NAMES_AT_ONCE = 256
-MAX_LABELS = 60  # more would overlap in a picture
 
 
 def chunks(names: Sequence[str]) -> Iterator[list[str]]:
@@ -38,24 +36,3 @@ def confusion(model: NameClassifier, lists: dict[str, list[str]]) -> tuple[Tenso
 def metrics(first: Tensor, top3: Tensor) -> dict[str, float]:
     """The scores in `confusion`'s matrices. Every class counts the same."""
     return {"accuracy": first.diagonal().mean().item(), "top3": top3.diagonal().mean().item()}
-
-
-def draw_confusion(shares: Tensor, classes: Sequence[str], path: Path) -> None:
-    """Draw `shares` (classes, classes), where row i says how the names of class i were classified."""
-    from matplotlib.colors import PowerNorm  # slow to import, and needed only at the end
-    from matplotlib.figure import Figure
-
-    side = 3 + 0.25 * min(len(classes), MAX_LABELS)
-    figure = Figure(figsize=(side + 1, side), layout="constrained")
-    axes = figure.add_subplot(xlabel="predicted class", ylabel="true class")
-    axes.set_title(f"Percent of each class's names (accuracy {shares.diagonal().mean():.4f})")
-    image = axes.imshow(100 * shares.numpy(), cmap="Blues", norm=PowerNorm(0.5, 0, 100))  # small errors stay visible
-    figure.colorbar(image, shrink=0.8)
-    if len(classes) <= MAX_LABELS:
-        axes.set_xticks(range(len(classes)), classes, rotation=90, parse_math=False)
-        axes.set_yticks(range(len(classes)), classes, parse_math=False)
-        for row, column in (shares >= 0.02).nonzero().tolist():
-            share = float(shares[row, column])
-            colour = "white" if share > 0.4 else "black"
-            axes.text(column, row, f"{100 * share:.0f}", ha="center", va="center", size=7, c=colour, in_layout=False)
-    figure.savefig(path, dpi=90)
