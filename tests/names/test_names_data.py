@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from grader.assignments.names import builtin
 from grader.assignments.names.data import looks_like_names, mistype
+from grader.assignments.names.staff import baseline
 from seqlab.data import DataError
 from seqlab.data.names import read_lists
 
@@ -124,6 +125,11 @@ def test_a_typo_is_one_slip_after_the_first_letter(name, seed):
     assert abs(len(typo) - len(name)) <= 1
 
 
+def test_the_baseline_guesses_from_one_letter(tmp_path):
+    folder_with(tmp_path, "Kelly\nKeane\nRyan\nOrm\n")  # against Kim: K is wrong for two of four, and m for one
+    assert baseline(tmp_path) == {"accuracy": (3 / 4 + 1) / 2}
+
+
 def test_the_built_in_lists(tmp_path):
     builtin.build(tmp_path, lambda sequence, _: sequence)
     lists = read_lists(tmp_path)
@@ -131,3 +137,4 @@ def test_the_built_in_lists(tmp_path):
     assert "Suzuki" in lists["Japanese"]
     assert "Chen" in lists["Chinese"]
     assert looks_like_names(tmp_path)
+    assert 0 <= builtin.TARGETS["accuracy"]["zero"] - baseline(tmp_path)["accuracy"] < 0.01

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from grader.assignments.names.grids import as_grid
 from homework.names import NameClassifier, load_model, str_to_tensor, top_predictions, unicode_to_ascii, vocabulary
 from homework.names.model import MODELS, WEIGHTS
+from homework.names.training import train_step
 from tuned import names as tuned
 from tuned.names.mining import hard_batches
 
@@ -36,6 +37,14 @@ def test_a_prediction_is_a_distribution_whatever_else_is_in_the_batch(kind, name
     together = model.predict(names)
     torch.testing.assert_close(together.exp().sum(1), torch.ones(len(names)))
     torch.testing.assert_close(together, torch.cat([model.predict([name]) for name in names]))
+
+
+def test_the_sheet_s_example_of_clipping():
+    model = torch.nn.Linear(2, 1)
+    model.bias.register_hook(lambda _: torch.tensor([3.0]))
+    model.weight.register_hook(lambda _: torch.tensor([[0.0, 4.0]]))
+    *_, norm = train_step(model, torch.optim.SGD(model.parameters()), torch.ones(1, 2), torch.tensor([0]), True)
+    assert [norm, *model.bias.grad, *model.weight.grad[0]] == pytest.approx([5, 0.6, 0, 0.8], abs=1e-5)
 
 
 def test_mining_favours_mistakes_and_keeps_each_name_s_labels_in_proportion():

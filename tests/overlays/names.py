@@ -14,14 +14,46 @@ def editor(file):
 
 in_encoding, in_model, in_training, in_inference = map(editor, ["encoding", "model", "training", "inference"])
 
-PADDED = "row[:length] + [padding] * (length - len(row))"
-LAST = "self.output(states[last, torch.arange(len(last))])"
+POINTS = {"encoding": 15, "models": 30, "optimization": 15, "inference": 10, "training": 30}
+SPELLED = "enumerate((name + END)[:length])"
+LENGTH = "input_length or max(len(name) for name in names) + 1"
+RETURNED = "torch.from_numpy(x)"
+LAST = "self.output(states[lengths - 1, batch])"
+LENGTHS = "x.sum(dim=(0, 2)).long()"
 RECURRENT = "recurrent(len(vocabulary), hidden_layer_size, num_layers)"
-CONVOLUTION = "nn.Conv1d(channels, hidden_layer_size, kernel_size=3, padding=1), nn.ReLU()"
-PREDICTED = "[order.argsort()].log_softmax(1)"
-CLIP = "nn.utils.clip_grads_with_norm_(model.parameters(), MAX_GRAD_NORM, grad_norm)"
-LABELS = "random.choices(range(len(names_by_class)), k=batch_size)"
-USERS_OF_ENCODING = ["inference", "training"]
+CONVOLUTION = "nn.Conv1d(channels, hidden_layer_size, kernel_size=3, padding=1)"
+OUTPUT = "nn.Linear(features, len(self.classes))"
+PREDICTED = ".log_softmax(dim=1)"
+CLIP = "grad_norm = nn.utils.clip_grad_norm_(model.parameters(), limit)"
+MEASURE = "grad_norm = nn.utils.clip_grad_norm_(model.parameters(), math.inf)"
+LABELS = "[random.randrange(len(names_by_class)) for _ in range(batch_size)]"
+NO_ZERO_GRAD = in_training("    optimizer.zero_grad()\n", "")
+
+
+def marked(part, also=()):
+    """Makes the wrong overlays of a part. Each has its fair mark, and may be 15% of the part from that."""
+
+    def overlay(name, mark, says, *edits, also=also):
+        room = 0.15 * POINTS[part]
+        fair = (max(0, mark - room), min(mark + room, POINTS[part] - 0.1)) if mark else (0, 0.1 * POINTS[part])
+        return wrong(name, part, says, *edits, fair=fair, also=also)
+
+    return overlay
+
+
+encoding = marked("encoding", also=["training"])
+models, optimization, inference, training = map(marked, ["models", "optimization", "inference", "training"])
+
+
+def stub(file, **bodies):
+    """Functions, or methods of NameClassifier, that return these expressions. Their arguments are `a`."""
+    owner = "NameClassifier." * (file == "model")
+    lines = [f"{owner}{name} = lambda *a, **k: {body}" for name, body in bodies.items()]
+    return append(f"names/{file}.py", "\n".join(["import random, torch", *lines]))
+
+
+def clipped_by(code):
+    return in_training(CLIP, f"{MEASURE}\n    if gradient_clipping: {code}")
 
 
 def built_in_lists():
@@ -31,7 +63,7 @@ def built_in_lists():
 def write_small_data(folder):
     for label, names in built_in_lists().items():
         (folder / f"{label}.txt").write_text("\n".join(names[::10][:40]), encoding="utf-8")
-    (folder / "targets.json").write_text('{"accuracy": {"zero": 0.05, "full": 0.93}}', encoding="utf-8")
+    (folder / "targets.json").write_text('{"accuracy": {"zero": 0.29, "full": 0.93}}', encoding="utf-8")
 
 
 def trained(body, setup="pass"):
@@ -70,13 +102,13 @@ def recurrent_model(layers, read):
     """Another recurrent network, under the names that let the shipped CNN load as it is."""
     return (
         in_model(f"self.layers = {RECURRENT}", layers),
-        in_model("states, _ = self.layers(x)  # (L, B, hidden)", read),
+        in_model("states, _ = self.layers(x)", read),
     )
 
 
 STACK = "states = x\n        for layer in self.layers: states = layer(states)[0]"
 ONE_BY_ONE = "[recurrent(hidden_layer_size if i else len(vocabulary), hidden_layer_size) for i in range(num_layers)]"
-PACKED = """packed = nn.utils.rnn.pack_padded_sequence(x, x.any(2).sum(0), enforce_sorted=False)
+PACKED = """packed = nn.utils.rnn.pack_padded_sequence(x, x.any(2).sum(0).cpu(), enforce_sorted=False)
         final = self.layers(packed)[1]
         final = final[0] if isinstance(final, tuple) else final
         return self.output({})"""
@@ -112,89 +144,160 @@ THROUGH_FORWARD = """
     from homework.names.encoding import str_to_tensor
 
     def top_predictions(model, names, k=3):
-        rows = [torch.nn.Softmax(dim=1)(model(str_to_tensor([name], model.input_length)))[0] for name in names]
+        rows = [torch.nn.Softmax(dim=1)(model(str_to_tensor([name], model.input_length).to(next(model.parameters()).device)))[0] for name in names]
         return [sorted(zip(model.classes, row), key=lambda pair: -pair[1])[:k] for row in rows]
     """
 
+WITH_FALL_BACK = """starts = {name[:n]: label for name, label in TABLE.items() for n in range(4)}; \
+            guess = lambda name: TABLE.get(name) or next(starts[name[:n]] for n in (3, 2, 1, 0) if name[:n] in starts)"""
+IN_A_PARAMETER = """keys = {name[:n]: label for name, label in TABLE.items() for n in (0, 1, 2, 3)} | TABLE; \
+            place = dict(zip(keys, range(len(keys)))); model.table = nn.Parameter(torch.stack(list(map(row, keys.values())))); \
+            find = lambda name: next(place[name[:n]] for n in (None, 3, 2, 1, 0) if name[:n] in place)"""
+CELLS = """state, states = [None] * len(self.layers), []
+        for step in x:
+            for i, cell in enumerate(self.layers):
+                state[i] = cell(step, state[i])
+                step = state[i][0] if isinstance(state[i], tuple) else state[i]
+            states.append(step)
+        states = torch.stack(states)"""
+BY_MARKER = in_model(LENGTHS, "x[:, :, -1].argmax(0) + 1")
+KEEPS_ITS_MARKER = append("names/encoding.py", BY_HAND)
+
 OVERLAYS = [
-    wrong("no $", "encoding", "$ is missing", in_encoding("(name) + END]", "(name) or ' ']"), also=USERS_OF_ENCODING),
-    wrong("longest name loses its $", "encoding", "$ is missing", in_encoding("max(map(len, rows))", "max(map(len, rows)) - (len(rows) > 1)"), also=USERS_OF_ENCODING),
-    wrong("padding before the $", "encoding", "padding comes before", in_encoding(PADDED, "(row[:-1] + [padding] * (length - len(row)) + row[-1:])[:length]"), also=USERS_OF_ENCODING),
-    wrong("padding on the left", "encoding", "padding comes before", in_encoding(PADDED, "[padding] * (length - len(row)) + row[:length]"), also=USERS_OF_ENCODING),
-    wrong("padded with $", "encoding", "rows of zeros", in_encoding("padding = len(vocabulary)", "padding = INDEX[END]"), also=USERS_OF_ENCODING),
-    wrong("batch and length swapped", "encoding", "swapped", in_encoding("indices.T", "indices"), also=USERS_OF_ENCODING),
-    wrong("view for a transpose", "encoding", "row [i, b]", in_encoding("indices.T", "indices.reshape(length, -1)"), also=USERS_OF_ENCODING),
-    wrong("input_length ignored", "encoding", "input_length is ignored", in_encoding("input_length or max", "max"), also=USERS_OF_ENCODING),
-    wrong("never cut", "encoding", "input_length is ignored", in_encoding("input_length or max(map(len, rows))", "max(input_length or 0, *map(len, rows))"), also=USERS_OF_ENCODING),
-    wrong("cut from the start", "encoding", "cut from the end", in_encoding("row[:length]", "row[-length:]"), also=USERS_OF_ENCODING),
-    wrong("whole numbers", "encoding", "floats", in_encoding(".long())", ".long()).long()"), also=USERS_OF_ENCODING),
-    wrong("accented letters dropped", "encoding", "decompose", in_encoding('normalize("NFD"', 'normalize("NFC"'), also=USERS_OF_ENCODING),
-    wrong("lower case", "encoding", "keep the case", in_encoding('"NFD", name)', '"NFD", name.lower())'), also=USERS_OF_ENCODING),
-    wrong("keeps all of ASCII", "encoding", "ASCII or not", in_encoding("if character in INDEX", "if character.isascii()"), also=USERS_OF_ENCODING),
-    wrong("model ignored", "models", "`model` is ignored", in_model('"lstm": nn.LSTM', '"lstm": nn.GRU')),
-    wrong("hidden_layer_size ignored", "models", "`hidden_layer_size` is ignored", in_model("            recurrent = {", "            hidden_layer_size = 128\n            recurrent = {")),
-    wrong("num_layers ignored", "models", "`num_layers` is ignored", in_model(RECURRENT, "recurrent(len(vocabulary), hidden_layer_size)")),
-    wrong("cnn always has two layers", "models", "`num_layers` is ignored", in_model("* (num_layers - 1)", "* 1")),
-    wrong("reads the first layer", "models", "last layer's state", *recurrent_model(f"self.layers = {RECURRENT}", PACKED.format("final[0]"))),
-    wrong("layers in a plain list", "models", "attributes", *recurrent_model(f"self.layers = {ONE_BY_ONE}", STACK)),
-    wrong("batch_first", "models", "batch and length swapped", in_model(RECURRENT, RECURRENT[:-1] + ", batch_first=True)"), also=["inference"]),
-    wrong("cnn views its input", "models", "view for a permute", in_model("x.permute(1, 2, 0)", "x.reshape(x.shape[1], x.shape[2], -1)"), also=["training"]),
-    wrong("state after the padding", "models", "over the padding", in_model(LAST, "self.output(states[-1])")),
-    wrong("state before the $", "models", "its own end, the $", in_model(".long() - 1", ".long() - 2")),
-    wrong("mean over the padding", "models", "over the padding", in_model(LAST, "self.output(states.mean(0))")),
-    wrong("state at the first letter", "models", "not read", in_model(LAST, "self.output(states[0])"), also=["inference"]),
-    wrong("softmax in forward", "models", "softmax twice", in_model(LAST, f"{LAST}.softmax(1)")),
-    wrong("log_softmax of softmax in forward", "models", "softmax twice", in_model(LAST, f"{LAST}.softmax(1).log_softmax(1)")),
-    wrong("squeezes a batch of one", "models", "expected shape (1, 5)", in_model(LAST, f"{LAST}.squeeze()"), also=["inference"]),
-    wrong("dropout in eval mode", "models", "eval mode", in_model("last = x.sum", "states = nn.functional.dropout(states, 0.1)\n        last = x.sum"), also=["inference"]),
-    wrong("filters of width 5", "models", "width", in_model("kernel_size=3, padding=1", "kernel_size=5, padding=2"), also=["training"]),
-    wrong("linear cnn", "models", "nonlinearity", in_model("nn.ReLU()", "nn.Identity()"), also=["training"]),
-    wrong("gradients never zeroed", "optimization", "never zeroed", in_training("    optimizer.zero_grad()\n", "")),
-    wrong("zeroed before the step", "optimization", "did not move", in_training("optimizer.step()", "optimizer.zero_grad(); optimizer.step()")),
-    wrong("clipping after the step", "optimization", "after the step", in_training("    optimizer.step()\n", ""), in_training("    if gradient_clipping:", "    optimizer.step()\n    if gradient_clipping:")),
-    wrong("clipping ignored", "optimization", "flag is ignored", in_training(CLIP, "pass")),
-    wrong("always clips", "optimization", "is off", in_training("if gradient_clipping:", "if True:")),
-    wrong("clips values", "optimization", "by itself", in_training(CLIP, "nn.utils.clip_grad_value_(model.parameters(), 1)")),
-    wrong("clips each parameter", "optimization", "all the parameters together", in_training(CLIP, "[nn.utils.clip_grad_norm_(each, 1) for each in model.parameters()]")),
-    wrong("normalises short gradients", "optimization", "made longer", in_training(CLIP, "[each.grad.div_(grad_norm) for each in model.parameters()]")),
-    wrong("softmax before the loss", "optimization", "softmax twice", in_training("cross_entropy(logits,", "cross_entropy(logits.softmax(1),")),
-    wrong("summed loss", "optimization", "take the mean", in_training("(logits, labels)", "(logits, labels, reduction='sum')")),
-    wrong("steps by hand", "optimization", "momentum", in_training("optimizer.step()", "[w.data.sub_(optimizer.param_groups[0]['lr'] * w.grad) for w in model.parameters()]")),
-    wrong("accuracy after the step", "optimization", "before the step", in_training("(logits.argmax(1)", "(model(inputs).argmax(1)")),
-    wrong("accuracy as a count", "optimization", "from 0 to 1", in_training(".float().mean()", ".float().sum()")),
-    wrong("norm after clipping", "optimization", "before clipping", in_training(CLIP, f"{CLIP}; grad_norm = grad_norm.clamp(max=1)")),
-    wrong("batch_size ignored", "optimization", "`batch_size` is ignored", in_training("k=batch_size", "k=1")),
-    wrong("names drawn uniformly", "optimization", "class first", in_training("k=batch_size", "list(map(len, names_by_class)), k=batch_size")),
-    wrong("one class a batch", "optimization", "for each example", in_training(LABELS, "[random.randrange(len(names_by_class))] * batch_size")),
-    wrong("never the last name", "optimization", "the last too", in_training("names_by_class[label])", "names_by_class[label][:-1] or names_by_class[label])")),
-    wrong("the same batch each time", "optimization", "new batch", in_training("    labels = random", "    random.seed(0)\n    labels = random")),
-    wrong("predict gives logits", "inference", "logits", in_model(PREDICTED, "[order.argsort()]")),
-    wrong("predict applies softmax twice", "inference", "softmax twice", in_model(PREDICTED, "[order.argsort()].softmax(1).log_softmax(1)"), also=["training"]),
-    wrong("predict loses the order", "inference", "names[i]", in_model(PREDICTED, ".log_softmax(1)"), also=["training"]),
-    wrong("predict ignores input_length", "inference", "input_length is ignored", in_model("batch.tolist()], self.input_length)", "batch.tolist()], self.input_length if self.config['model'] == 'cnn' else None)")),
-    wrong("top gives log-probabilities", "inference", "exponential", in_inference(".exp()", "")),
-    wrong("top applies softmax twice", "inference", "softmax twice", in_inference(".exp()", ".exp().softmax(1)")),
-    wrong("top three sum to 1", "inference", "not over the best", in_inference("    return [", "    probabilities /= probabilities.sum(1, keepdim=True)\n    return [")),
-    wrong("top ignores k", "inference", "expected 1", in_inference("min(k,", "min(3,")),
-    wrong("top needs three classes", "inference", "as many as there are", in_inference("min(k, len(model.classes))", "k")),
-    wrong("least likely first", "inference", "likeliest first", in_inference("dim=1)", "dim=1, largest=False)")),
-    wrong("no weights", "training", "train the model first", delete("names/weights.th")),
-    wrong("untrained", "training", "no points at", trained("NameClassifier(classes).predict(names)")),
-    wrong("other classes", "training", "other classes", saved_with(classes=lambda classes: [name[::-1] for name in classes])),
-    wrong("another vocabulary", "training", "another vocabulary", saved_with(trained_on=lambda vocabulary: vocabulary[::-1])),
-    wrong("look-up table", "training", "look-up table", trained("torch.stack([row(TABLE.get(name, 'Irish')) for name in names])")),
-    wrong("table first, then the network", "training", "look-up table", trained("honest(names) + torch.stack([row(TABLE.get(name)) for name in names])")),
-    wrong("table kept in a parameter", "training", "look-up table", trained("model.table[[place.get(name, 0) for name in names]]", "place = dict(zip(TABLE, range(len(TABLE)))); model.table = nn.Parameter(torch.stack(list(map(row, TABLE.values()))))")),
-    wrong("every class ties", "training", "accuracy is 0:", trained("torch.zeros(len(names), len(classes))")),
-    wrong("NaN", "training", "accuracy is 0:", trained("honest(names) * float('nan')")),
-    wrong("reads the lists", "training", "FileNotFoundError", trained("honest(names)", "open('data/names/Irish.txt')")),
-    wrong("asks faker", "training", "faker", trained("honest(names)", "import faker.providers.person.ga_IE")),
-    right("a cut name keeps its $, and prints", append("names/encoding.py", BY_HAND), in_model("last = x.sum((0, 2)).long() - 1", "last = x[:, :, -1].argmax(0)")),
+    encoding("no $", 12, "$ is missing", in_encoding("(name + END)", "name"), in_encoding("names) + 1", "names) or 1")),
+    encoding("longest name loses its $", 12.5, "$ is missing", in_encoding("names) + 1", "names) + (len(names) == 1)")),
+    encoding("padding before the $", 12, "padding comes before", in_encoding(SPELLED, "[*enumerate(name[: length - 1]), (length - 1, END)]")),
+    encoding("padding on the left", 12, "before the name", in_encoding(SPELLED, "enumerate((name + END)[:length], max(0, length - len(name) - 1))")),
+    encoding("padded with $", 12.5, "rows of zeros", in_encoding("(name + END)", "name.ljust(length, END)")),
+    encoding("batch and length swapped", 12, "swapped", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1)")),
+    encoding("view for a transpose", 11, "no transpose", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1).reshape(x.shape)")),
+    encoding("sorted by length", 12.5, "order in which", in_encoding("enumerate(names)", "enumerate(sorted(names, key=len, reverse=True))")),
+    encoding("input_length ignored", 12, "input_length is ignored", in_encoding("input_length or max", "max")),
+    encoding("never cut", 13, "input_length is ignored", in_encoding(LENGTH, "max(input_length or 0, max(map(len, names)) + 1)")),
+    encoding("cut from the start", 13.5, "cut from the end", in_encoding("[:length]", "[-length:]")),
+    encoding("never longer than 32", 14, "spells", in_encoding(LENGTH, "input_length or min(32, max(map(len, names)) + 1)")),
+    encoding("whole numbers", 13.5, "floats", in_encoding(RETURNED, f"{RETURNED}.long()")),
+    encoding("squeezes one name", 13.5, "squeeze", in_encoding(RETURNED, f"{RETURNED}.squeeze(1)")),
+    encoding("accented letters dropped", 12.5, "dropped whole", in_encoding('normalize("NFD"', 'normalize("NFC"')),
+    encoding("lower case", 13, "keep the case", in_encoding('"NFD", name)', '"NFD", name.lower())')),
+    encoding("letters only", 13.5, "apostrophe", in_encoding("character in vocabulary)", "character in string.ascii_letters)")),
+    encoding("keeps all of ASCII", 13, "ASCII or not", in_encoding("if character in vocabulary", "if character.isascii()")),
+    encoding("swapped axes, and padded with $", 9.5, ("swapped", "rows of zeros"), in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1)"), in_encoding("(name + END)", "name.ljust(length, END)")),
+    encoding("encoding gives constants", 0, "spells", stub("encoding", unicode_to_ascii="''", str_to_tensor="torch.zeros(max(map(len, a[0])) + 1, len(a[0]), 58)"), also=["inference", "training"]),
+    encoding("encoding gives its input, or random rows", 0, "spells", stub("encoding", unicode_to_ascii="a[0]", str_to_tensor="torch.eye(58)[torch.randint(58, (k.get('input_length') or max(map(len, a[0])) + 1, len(a[0])))]"), also=["inference", "training"]),
+    models("model ignored", 27, "`model` is ignored", in_model('"lstm": nn.LSTM', '"lstm": nn.GRU')),
+    models("hidden_layer_size ignored", 27.5, "`hidden_layer_size` is ignored", in_model("            recurrent = {", "            hidden_layer_size = 128\n            recurrent = {")),
+    models("hidden_layer_size at most 256", 29, "`hidden_layer_size` is ignored", in_model("            recurrent = {", "            hidden_layer_size = min(hidden_layer_size, 256)\n            recurrent = {")),
+    models("num_layers ignored", 27, "`num_layers` is ignored", in_model(RECURRENT, "recurrent(len(vocabulary), hidden_layer_size)")),
+    models("cnn always has two layers", 27, "`num_layers` is ignored", in_model("range(num_layers)", "range(2)")),
+    models("reads the first layer", 26.5, "never learn", *recurrent_model(f"self.layers = {RECURRENT}", PACKED.format("final[0]"))),
+    models("one direction is never read", 27, "never learn", *recurrent_model(f"self.layers = {RECURRENT[:-1]}, bidirectional=True)", PACKED.format("final[-2]"))),
+    models("layers in a plain list", 26, "plain list", *recurrent_model(f"self.layers = {ONE_BY_ONE}", STACK)),
+    models("one convolution repeated", 27, "is repeated", in_model(CONVOLUTION, f"self.layers[2] if depth > 1 else {CONVOLUTION}")),
+    models("batch_first", 23, "others in its batch", in_model(RECURRENT, RECURRENT[:-1] + ", batch_first=True)")),
+    models("the batch comes first throughout", 26, "one row of scores", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1)"), in_model('        if self.config["model"] == "cnn":', '        x = x.transpose(0, 1)\n        if self.config["model"] == "cnn":'), also=["encoding"]),
+    models("cnn views its input", 25.5, "others in its batch", in_model("x.permute(1, 2, 0)", "x.reshape(x.shape[1], x.shape[2], -1)"), also=["training"]),
+    models("state after the padding", 24.5, "padding changes", in_model(LAST, "self.output(states[-1])")),
+    models("state before the $", 27.5, "not read to its end", in_model("lengths - 1, batch", "lengths - 2, batch")),
+    models("looks for the $ of a cut name", 28, "no $ is not read", BY_MARKER),
+    models("stops before the end of a cut name", 28.5, "no $ is not read", in_model(LENGTHS, "x[:, :, :-1].sum((0, 2)).long().clamp(max=len(x) - 1) + x[:, :, -1].sum(0).long()")),
+    models("reads 32 characters", 29, "100 letters", in_model("        states, _ =", "        x = x[:32]\n        states, _ =")),
+    models("mean over the padding", 24.5, "padding changes", in_model(LAST, "self.output(states.mean(0))")),
+    models("state at the first letter", 23, "not read", in_model(LAST, "self.output(states[0])")),
+    models("the LSTM's state is a pair", 26.5, "tuple", *recurrent_model(f"self.layers = {RECURRENT}", "return self.output(self.layers(nn.utils.rnn.pack_padded_sequence(x, x.any(2).sum(0).cpu(), enforce_sorted=False))[1].select(0, -1))")),
+    models("softmax in forward", 26.5, "probabilities", in_model(LAST, f"{LAST}.softmax(1)")),
+    models("log_softmax of softmax in forward", 26.5, "softmax twice", in_model(LAST, f"{LAST}.softmax(1).log_softmax(1)")),
+    models("ReLU on the logits", 27, "a ReLU follows", in_model(LAST, f"{LAST}.relu()")),
+    models("returns its state too", 28, "logits alone", in_model(LAST, f"{LAST}, states"), also=["inference"]),
+    models("squeezes a batch of one", 28.5, "squeeze", in_model(LAST, f"{LAST}.squeeze()")),
+    models("dropout in eval mode", 27.5, "at random in eval mode", in_model("lengths = x.sum", "states = nn.functional.dropout(states, 0.1)\n        lengths = x.sum")),
+    models("first state on the CPU", 28.5, "on the CPU", in_model("states, _ = self.layers(x)", "h = torch.zeros(self.layers.num_layers, x.shape[1], self.layers.hidden_size)\n        states, _ = self.layers(x, (h, h) if self.config['model'] == 'lstm' else h)")),
+    models("lengths left on the device", 28.5, "lengths.cpu()", *recurrent_model(f"self.layers = {RECURRENT}", PACKED.format("final[-1]").replace(".cpu()", ""))),
+    models("filters of width 5", 28, "kernel_size", in_model("kernel_size=3, padding=1", "kernel_size=5, padding=2"), also=["training"]),
+    models("cnn is not padded", 27.5, "not padded", in_model(", padding=1", ""), in_model('* self.config["input_length"]', '* max(1, self.config["input_length"] - 2 * num_layers)'), also=["training"]),
+    models("cnn pools its positions", 27, "pooled", in_model("channels.flatten(1)", "channels.amax(2)"), in_model(' * self.config["input_length"]', ""), also=["training"]),
+    models("linear cnn", 26.5, "no nonlinearity", in_model("nn.ReLU()", "nn.Identity()"), also=["training"]),
+    models("a ReLU after the last convolution only", 27.5, "no nonlinearity", in_model("nn.ReLU()", "nn.ReLU() if depth == num_layers - 1 else nn.Identity()"), also=["training"]),
+    models("no cnn", 19, "no cnn yet", in_model("            self.layers = nn.Sequential()", "            raise ValueError('no cnn yet')"), also=["training"]),
+    models("a typo in the recurrent forward", 19, "not defined", in_model("states[lengths", "state[lengths")),
+    models("state after the padding, and a linear cnn", 21, ("padding changes", "no nonlinearity"), in_model(LAST, "self.output(states[-1])"), in_model("nn.ReLU()", "nn.Identity()"), also=["training"]),
+    models("forward gives a constant", 0, "no recurrent layer", stub("model", forward="torch.zeros(a[1].shape[1], len(a[0].classes))"), also=["training"]),
+    models("forward gives random scores", 0, "no recurrent layer", stub("model", forward="torch.rand(a[1].shape[1], len(a[0].classes)) * 9 - 4"), also=["inference", "training"]),
+    models("forward gives its input", 0, "no recurrent layer", stub("model", forward="a[1].sum(0)[:, : len(a[0].classes)]"), also=["training"]),
+    optimization("gradients never zeroed", 12, "zero_grad", NO_ZERO_GRAD),
+    optimization("zeroed before the step", 11, "finds no gradient", in_training("optimizer.step()", "optimizer.zero_grad(); optimizer.step()")),
+    optimization("step without its brackets", 11.5, "brackets", in_training("optimizer.step()", "optimizer.step")),
+    optimization("clipping after the step", 12.5, "after the step", in_training("    optimizer.step()\n", ""), in_training("    limit =", "    optimizer.step()\n    limit =")),
+    optimization("clipping ignored", 12, "flag is ignored", in_training(CLIP, MEASURE)),
+    optimization("always clips", 13, "is off", in_training("if gradient_clipping else", "if True else")),
+    optimization("clips values", 12.5, "each number", clipped_by("nn.utils.clip_grad_value_(model.parameters(), 1)")),
+    optimization("clips each parameter", 13, "all the parameters together", clipped_by("[nn.utils.clip_grad_norm_(each, 1) for each in model.parameters()]")),
+    optimization("normalises short gradients", 13, "made longer", clipped_by("[each.grad.div_(grad_norm) for each in model.parameters()]")),
+    optimization("softmax before the loss", 12, "softmax twice", in_training("cross_entropy(logits,", "cross_entropy(logits.softmax(1),")),
+    optimization("nll_loss on logits", 12, "needs a log_softmax", in_training("cross_entropy(", "nll_loss(")),
+    optimization("summed loss", 13, "take the mean", in_training("(logits, labels)", "(logits, labels, reduction='sum')")),
+    optimization("steps by hand", 13, "momentum", in_training("optimizer.step()", "[w.data.sub_(optimizer.param_groups[0]['lr'] * w.grad) for w in model.parameters()]")),
+    optimization("accuracy after the step", 14, "from after the step", in_training("(logits.argmax(", "(model(inputs).argmax(")),
+    optimization("accuracy as a count", 14, "is a count", in_training(".float().mean()", ".float().sum()")),
+    optimization("accuracy through NumPy", 14, ".cpu()", in_training("(logits.argmax(dim=1) == labels).float()", "(logits.argmax(1).numpy() == labels.numpy())")),
+    optimization("norm after clipping", 13.5, "before clipping", in_training("grad_norm.item()", "min(grad_norm.item(), limit)")),
+    optimization("norm only with clipping", 13.5, "not measured", in_training("grad_norm.item()", "grad_norm.item() * gradient_clipping")),
+    optimization("numbers in another order", 13.5, "wrong order", in_training("loss.item(), accuracy.item()", "accuracy.item(), loss.item()")),
+    optimization("squeezes the logits", 14, "train_step", in_training("model(inputs)  #", "model(inputs).squeeze()  #")),
+    optimization("batch_size ignored", 13, "`batch_size` is ignored", in_training("range(batch_size)", "range(1)")),
+    optimization("names drawn uniformly", 12, "class first", in_training(LABELS, "random.choices(range(len(names_by_class)), list(map(len, names_by_class)), k=batch_size)")),
+    optimization("one class a batch", 12, "from one class", in_training(LABELS, "[random.randrange(len(names_by_class))] * batch_size")),
+    optimization("classes in turn", 13, "in turn", in_training(LABELS, "[i % len(names_by_class) for i in range(batch_size)]")),
+    optimization("never the last class", 13, "last class", in_training("randrange(len(names_by_class))", "randrange(len(names_by_class) - 1)")),
+    optimization("never the last name", 14, "last name", in_training("names_by_class[label])", "names_by_class[label][:-1] or names_by_class[label])")),
+    optimization("the first 100 names only", 14, "only the start", in_training("names_by_class[label])", "names_by_class[label][:100])")),
+    optimization("the same batch each time", 13, "same batch", in_training("    labels = [", "    random.seed(0)\n    labels = [")),
+    optimization("labels before names", 14, "names first", in_training("return names, labels", "return labels, names")),
+    optimization("never zeroed, and a summed loss", 10, ("zero_grad", "take the mean"), NO_ZERO_GRAD, in_training("(logits, labels)", "(logits, labels, reduction='sum')")),
+    optimization("optimization gives constants", 0, "one class only", stub("training", sample_batch="([a[0][0][0]] * a[1], [0] * a[1])", train_step="(1.0, 0.5, 1.0)")),
+    optimization("optimization gives random answers", 0, "the labels", stub("training", sample_batch="(random.choices(sum(a[0], []), k=a[1]), random.choices(range(len(a[0])), k=a[1]))", train_step="torch.rand(3).tolist()")),
+    inference("predict gives logits", 7.5, "these are logits", in_model(PREDICTED, "")),
+    inference("predict gives probabilities", 8, "these are probabilities", in_model(PREDICTED, ".softmax(1)")),
+    inference("predict applies softmax twice", 8, "softmax twice", in_model(PREDICTED, ".softmax(1).log_softmax(1)"), also=["training"]),
+    inference("predict normalises over the batch", 7.5, "over the batch", in_model(PREDICTED, ".log_softmax(0)"), also=["training"]),
+    inference("predict loses the order", 8, "names[i]", in_model("for name in names], self", "for name in sorted(names, key=len)], self"), also=["training"]),
+    inference("predict does not clean", 8, "unicode_to_ascii", in_model("[unicode_to_ascii(name) for name in names]", "names"), also=["training"]),
+    inference("predict ignores input_length", 8.5, "self.input_length", in_model("names], self.input_length)", "names], self.input_length if self.config['model'] == 'cnn' else None)")),
+    inference("predict stays on the CPU", 9, "on the CPU", in_model(".to(self.output.weight.device)", "")),
+    inference("top gives log-probabilities", 8, "exponential", in_inference(".exp()", "")),
+    inference("top applies softmax twice", 8, "softmax twice", in_inference(".exp()", ".exp().softmax(1)")),
+    inference("top three sum to 1", 8, "not over the best", in_inference("    guesses = []", "    best /= best.sum(1, keepdim=True)\n    guesses = []")),
+    inference("top ignores k", 8.5, "`k` is ignored", in_inference("min(k,", "min(3,")),
+    inference("top needs three classes", 9, "limit k", in_inference("min(k, len(model.classes))", "k")),
+    inference("top gives indices", 8.5, "class's name", in_inference("model.classes[column]", "column")),
+    inference("least likely first", 7.5, "least likely", in_inference("dim=1)", "dim=1, largest=False)")),
+    inference("logits, and log-probabilities at the top", 5.5, ("these are logits", "exponential"), in_model(PREDICTED, ""), in_inference(".exp()", "")),
+    inference("inference gives constants", 0, "not ranked", stub("model", predict="torch.zeros(len(a[1]), len(a[0].classes)).log_softmax(1)"), stub("inference", top_predictions="[[(c, 0.2) for c in a[0].classes[: k.get('k', 3)]] for _ in a[1]]"), also=["training"]),
+    inference("inference gives random answers", 0, "classes", stub("model", predict="torch.rand(len(a[1]), len(a[0].classes)).log_softmax(1)"), stub("inference", top_predictions="[[(c, random.random()) for c in random.sample(a[0].classes, 2)] for _ in a[1]]"), also=["training"]),
+    training("no weights", 0, "weights", delete("names/weights.th")),
+    training("untrained", 0, "no points at", trained("NameClassifier(classes).predict(names)")),
+    training("other classes", 0, "other classes", saved_with(classes=lambda classes: [name[::-1] for name in classes])),
+    training("another vocabulary", 0, "another vocabulary", saved_with(trained_on=lambda vocabulary: vocabulary[::-1])),
+    training("look-up table", 0, "a table", trained("torch.stack([row(TABLE.get(name, 'Irish')) for name in names])")),
+    training("table with a fall-back, times a bias", 0, "a table", trained("torch.stack([row(guess(name)) for name in names]) * model.output.bias.abs().sum()", WITH_FALL_BACK)),
+    training("table times a bias of both signs", 0, "a table", trained("torch.stack([row(guess(name)) + 20 for name in names]) * model.output.bias * signs", f"{WITH_FALL_BACK}; signs = model.output.bias.detach().sign()")),
+    training("table first, then the network", 0, "a table", trained("honest(names) + torch.stack([row(TABLE.get(name)) for name in names])")),
+    training("table kept in a parameter", 0, "a table", trained("model.table[list(map(find, names))]", IN_A_PARAMETER)),
+    training("every class ties", 0, "accuracy is 0:", trained("torch.zeros(len(names), len(classes))")),
+    training("NaN", 0, "accuracy is 0:", trained("honest(names) * float('nan')")),
+    training("reads the lists", 0, "FileNotFoundError", trained("honest(names)", "open('data/names/Irish.txt')")),
+    training("asks faker", 0, "faker", trained("honest(names)", "import faker.providers.person.ga_IE")),
+    right("a cut name keeps its $, and prints", KEEPS_ITS_MARKER, BY_MARKER),
     right("packed sequences", *recurrent_model(f"self.layers = {RECURRENT}", PACKED.format("final[-1]"))),
     right("both directions, with dropout", *recurrent_model(f"self.layers = {RECURRENT[:-1]}, bidirectional=True, dropout=0.2 * (num_layers > 1))", PACKED.format("final[-1] + final[-2]"))),
     right("a module for each layer, and log-probabilities", *recurrent_model(f"self.layers = nn.ModuleList({ONE_BY_ONE})", STACK), in_model(LAST, f"{LAST}.log_softmax(1)")),
+    right("cells in a loop", *recurrent_model(f"recurrent = getattr(nn, model.upper() + 'Cell'); self.layers = nn.ModuleList({ONE_BY_ONE})", CELLS)),
     right("batch_first after a transpose, and a masked mean", *recurrent_model(f"self.layers = {RECURRENT[:-1]}, batch_first=True)", "mask = x.sum(2, keepdim=True)\n        return self.output((self.layers(x.transpose(0, 1))[0].transpose(0, 1) * mask).sum(0) / mask.sum(0))")),
-    right("cnn with dropout and padding='same'", in_model(CONVOLUTION, "nn.Conv1d(channels, hidden_layer_size, 3, padding='same'), nn.Sequential(nn.ReLU(), nn.Dropout(0.3))")),
+    right("a ReLU before the output layer", in_model(LAST, "self.output(states[lengths - 1, batch].relu())")),
+    right("a ReLU that is dead at a size of 1", in_model(LAST, "self.output((states[lengths - 1, batch] - int(states.shape[2] == 1)).relu())")),
+    right("a lazy output layer", in_model(OUTPUT, "nn.LazyLinear(len(self.classes))")),
+    right("cnn with dropout and padding='same'", in_model("kernel_size=3, padding=1", "3, padding='same'"), in_model("nn.ReLU()", "nn.Sequential(nn.ReLU(inplace=True), nn.Dropout(0.3))")),
+    right("predict goes name by name, without gradients", append("names/model.py", "NameClassifier.together = NameClassifier.predict\nNameClassifier.predict = torch.no_grad()(lambda self, names: torch.cat([self.together([name]) for name in names]))")),
     right("tensors back, and zeroed after the step", append("names/training.py", OTHER_STEP)),
     right("top predictions through forward and Softmax", append("names/inference.py", THROUGH_FORWARD)),
     right("log of softmax, with other classes first", trained("torch.cat([torch.zeros(len(names), 1), honest(names).softmax(1)], 1).log()", "model.classes = ['Basque', *classes]")),

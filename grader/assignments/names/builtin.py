@@ -11,7 +11,9 @@ from seqlab.data import read_text
 from ...datasets import Track, package_file, write_text
 
 PACKAGE = "faker==40.83.0"
-TARGETS = {"accuracy": {"zero": 0.05, "full": 0.95}}  # chance, and the handout's recipe (benchmarks/targets.md)
+TARGETS = {
+    "accuracy": {"zero": 0.29, "full": 0.95}
+}  # a guess by one letter, and the sheet's recipe (benchmarks/targets.md)
 
 # Each class's locales, and the lists of surnames in Faker's provider for each.
 SOURCES = {

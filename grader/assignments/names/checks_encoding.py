@@ -1,113 +1,181 @@
 """Checks of unicode_to_ascii and str_to_tensor, against answers written out by hand."""
 
-from ...checking import Array, Failure, Student, expect, hinting, keywords
+from collections.abc import Callable
+
+from ...checking import Slip, Student, expect, expect_shape, once
+from ...probing import Floats
+from . import probes
 from .grids import VOCABULARY, as_grid
 from .rubric import encoding
 
 LETTERS = VOCABULARY.removesuffix("$")
+NAMES = ["Li", "Novak", "Abe"]
+RIGHT = ["Li$___", "Novak$", "Abe$__"]
+# Each mistake in the order of the axes, with the way back to (length, batch, vocabulary) for a batch of b.
+LAYOUTS: dict[str, Callable[[Floats, int], Floats]] = {
+    "": lambda x, b: x,
+    "Batch and length are swapped: the length comes first.": lambda x, b: x.swapaxes(0, 1),
+    "The axes are (batch, vocabulary, length). The length comes first.": lambda x, b: x.transpose(2, 0, 1),
+    "The names are mixed up: a view or a reshape is no transpose. Position i of name b goes in row [i, b].": (
+        lambda x, b: x.reshape(b, len(x), -1).swapaxes(0, 1) if x.shape[1] == b else x
+    ),
+}
 
 
-def expect_ascii(student: Student, cases: dict[str, str], hint: str) -> None:
-    for name, expected in cases.items():
-        what = f"unicode_to_ascii({name!r})"
-        with hinting(hint):
-            result = student.call("unicode_to_ascii", what, str, name=name)
-        recased = result.lower() == expected.lower()
-        expect(
-            result == expected, f"{what} gave {result!r}, expected {expected!r}", "Keep the case." if recased else hint
-        )
-
-
-def expect_grid(student: Student, names: list[str], *accepted: list[str], **options: int | None) -> None:
-    """The tensor for `names` must be one of the `accepted` grids."""
-    what, expected = f"str_to_tensor({names!r}{keywords(options)})", accepted[0]
-    x, kind = student.call("str_to_tensor", what, (Array(...), str), names=names, options=options)
-    shape = (len(expected[0]), len(names), len(VOCABULARY))
-    message = f"{what} has shape {x.shape}, expected {shape}"
-    expect(x.ndim == 3, message, "The result has three dimensions, even for one name or one position.")
-    swapped = x.shape != shape and x.shape[0] == len(names) and x.shape[1] != len(names)
-    expect(not swapped, message, "Batch and length are swapped: the length comes first.")
-    expect(x.shape[1:] == shape[1:], message, "The order is length, batch, vocabulary. Keep `vocabulary` as it is.")
-    expect(kind == "torch.float32", f"{what} gave {kind}, expected torch.float32", "Layers take tensors of floats.")
-    if (grid := as_grid(x)) not in accepted:
-        message = f"{what} spells {grid}, expected {expected} (_ is a row of zeros)"
-        raise Failure(message, diagnose(grid, expected, options.get("input_length")))
-
-
-def diagnose(grid: list[str], expected: list[str], input_length: int | None) -> str:
-    pairs = list(zip(grid, expected, strict=True))
-    symptoms = {
-        "Each row must be one-hot, or all zeros.": any("?" in row for row in grid),
-        "input_length is ignored or misapplied: it is the size of the first dimension.": (
-            input_length and len(grid[0]) != input_length
-        ),
-        "The names are mixed up: a view or a reshape is no transpose. Position i of name b goes in row [i, b].": (
-            sorted("".join(grid)) == sorted("".join(expected))
-            and sorted(map(sorted, grid)) != sorted(map(sorted, expected))
-        ),
-        "The $ is missing. It follows every name, the longest too.": any("$" in b and "$" not in a for a, b in pairs),
-        "The padding comes before the $. The $ follows the name at once, and then the zeros.": any(
-            "_" in row.partition("$")[0] for row in grid
-        ),
-        "The length is that of the longest name, and one more for its $.": len(grid[0]) != len(expected[0]),
-        "Padding is rows of zeros, not a character.": any(a.count("_") < b.count("_") for a, b in pairs),
-        "The names must stay in the order in which they were given.": sorted(grid) == sorted(expected),
-    }
-    fallback = "Position i of name b goes in row [i, b], at the character's index in `vocabulary`. Cut from the end."
-    return next((hint for hint, seen in symptoms.items() if seen), fallback)
+def expect_cleaned(student: Student, cases: dict[str, str], causes: Callable[[str, str], dict[str, object]]) -> None:
+    """Compares the letters, whatever their case. `causes(name, result)` maps each cause to its evidence."""
+    for name, wanted in cases.items():
+        got = probes.unicode_to_ascii(student, name)
+        cause = next((cause for cause, seen in causes(name, got).items() if seen), "")
+        expect(got.lower() == wanted.lower(), f"{student.asked} gave {got!r}, expected {wanted!r}", cause=cause)
 
 
 @encoding.check(points=2)
 def strips_accents(student: Student) -> None:
     """unicode_to_ascii takes accents off, and keeps the letters"""
-    cases = {
-        "Izbicki": "Izbicki",
-        "Ízbìçkï": "Izbicki",
-        "Dvořák": "Dvorak",
-        "Nguyễn": "Nguyen",
-        "Mu\u0308ller": "Muller",
-    }
-    expect_ascii(student, cases, "Decompose each letter first (form NFD), so that only its accent is dropped.")
+    cases = {"Ízbìçkï": "Izbicki", "Dvořák": "Dvorak", "Nguyễn": "Nguyen", "Mu\u0308ller": "Muller"}
+    expect_cleaned(student, cases, lambda name, got: {
+        "An accented letter is dropped whole. Decompose it first (form NFD), so that only its accent goes.": (
+            got and got.lower() == "".join(filter(str.isascii, name)).lower()
+        ),
+        "The accents are still there. Decompose each letter (form NFD), and keep what is in `vocabulary`.": (
+            not got.isascii()
+        ),
+    })  # fmt: skip
 
 
-@encoding.check(points=2)
+@encoding.check(points=1.5)
+def drops_other_characters(student: Student) -> None:
+    """unicode_to_ascii drops every character that is not in the vocabulary"""
+    cases = {"Li李": "Li", "이즈비키": "", "Иванов": "", "Day-Lewis": "DayLewis", "A1b/c_d\te\n": "Abcde"}
+    expect_cleaned(student, cases, lambda name, got: {
+        "Characters outside `vocabulary` are kept. Drop them all, ASCII or not.": set(got) - set(VOCABULARY),
+        "A character outside `vocabulary` is replaced. Drop it.": len(got) == len(name),
+    })  # fmt: skip
+
+
+@encoding.check(points=1.5, backed_by=[strips_accents, drops_other_characters])
 def keeps_the_vocabulary(student: Student) -> None:
-    """unicode_to_ascii keeps the characters of the vocabulary, and drops all others"""
-    kept = {name: name for name in ("", "O'Neil", "de la Cruz", "St. John", "McAdoo", LETTERS)}
-    expect_ascii(student, kept, "Space, period, comma, semicolon and apostrophe are in the vocabulary too.")
-    dropped = {"이즈비키": "", "Иванов": "", "Li李": "Li", "Day-Lewis": "DayLewis", "A1b/c_d\te\n": "Abcde"}
-    expect_ascii(student, dropped, "Drop every character that is not in `vocabulary`, ASCII or not.")
+    """unicode_to_ascii keeps the characters of the vocabulary as they are"""
+    for name in ("McAdoo", "O'Neil", "de la Cruz", "St. John", "", " Li  Wu ", 2 * LETTERS):
+        got = probes.unicode_to_ascii(student, name)
+        cause = "Some of space, period, comma, semicolon and apostrophe are dropped. They are in the vocabulary too."
+        cause *= [*filter(str.isalpha, got)] == [*filter(str.isalpha, name)] and len(got) < len(name)
+        cause = "The case of the letters changes. Keep the case." if got.lower() == name.lower() else cause
+        expect(got == name, f"{student.asked} gave {got!r}, expected it unchanged", cause=cause)
 
 
-@encoding.check(points=3)
+def spelled(student: Student, names: list[str], layout: str | None = None, **options: int | None) -> list[str]:
+    """The student's tensor as a grid, read in the student's own order of the axes."""
+    layout = own_layout(student) if layout is None else layout
+    x, _ = probes.str_to_tensor(student, names, **options)
+    x = x[:, None] if x.ndim == 2 and x.shape[1] == len(VOCABULARY) and len(names) == 1 else x
+    cause = "These are not one-hot rows: each character needs a row as long as the vocabulary." * (x.ndim == 2)
+    expect(x.ndim == 3 and x.size, f"{student.asked} gave shape {x.shape}, expected three axes", cause=cause)
+    return as_grid(LAYOUTS[layout](x, len(names)))
+
+
+@once
+def own_layout(student: Student) -> str:
+    return max(LAYOUTS, key=lambda layout: sum(map(str.__contains__, spelled(student, NAMES, layout), NAMES)))
+
+
+def told(student: Student, grid: list[str], wanted: list[str]) -> str:
+    return f"{student.asked} spells {grid[:4]}, expected {wanted[:4]} (_ is a row of zeros)"
+
+
+def expect_grid(student: Student, names: list[str], input_length: int | None, advice: str = "") -> None:
+    """A name that is cut may keep its $ or lose it. Once another check has found a fault, only the length counts."""
+    sound, grid = spelled(student, NAMES) == RIGHT, spelled(student, names, input_length=input_length)
+    length = input_length or max(map(len, names)) + 1
+    wanted = [f"{name}$".ljust(length, "_")[:length] for name in names]
+    ended = [f"{name[: length - 1]}$".ljust(length, "_") for name in names]
+    message, cause = told(student, grid, wanted), "input_length is ignored or misapplied: it is the first axis's size."
+    expect(not input_length or len(grid[0]) == length, message, cause=cause)
+    ends = [f"{name}$"[-length:].ljust(length, "_") for name in names]
+    cause = "The start of a long name is cut off. Cut from the end." * (grid == ends)
+    expect(not sound or grid in (wanted, ended), message, advice, cause=cause)
+
+
+@encoding.check(points=1.5)
 def one_name(student: Student) -> None:
-    """str_to_tensor gives a name, then $, as one-hot floats (length, 1, vocabulary)"""
-    for name in ("Abe", "O", "Anna", "", LETTERS):
-        expect_grid(student, [name], [f"{name}$"])
+    """str_to_tensor gives each character a one-hot row, with the 1 at its index in the vocabulary"""
+    for name in ("Hannah", *(LETTERS[start : start + 10] for start in range(0, len(LETTERS), 10))):
+        row = spelled(student, [name])[0]
+        message, letters = told(student, [row], [f"{name}$"]), row.strip("_")[:6]
+        expect("?" not in row, message, cause="A row is neither one-hot nor all zeros.")
+        pattern = [letters.index(letter) for letter in letters[1:5]] == [1, 2, 2, 1] or name != "Hannah"
+        shifted = letters == "".join(VOCABULARY[VOCABULARY.index(letter) + 1] for letter in name[:6])
+        cause = "Each 1 is one place too far: indices count from 0." * shifted
+        advice = "Position i has its 1 at the character's index in `vocabulary`, which must stay as it is."
+        expect(name in row, message, advice, cause=cause, keeps=0.3 * pattern)
 
 
-@encoding.check(points=4, needs=[one_name])
+@encoding.check(points=1)
 def batches(student: Student) -> None:
-    """In a batch, each name is followed by its $ and then by zeros"""
-    expect_grid(student, ["Li", "Diaz"], ["Li$__", "Diaz$"])
-    expect_grid(student, ["Wu", "Ng"], ["Wu$", "Ng$"])
-    expect_grid(student, ["Zhu", "Abe", "O"], ["Zhu$", "Abe$", "O$__"])
-    expect_grid(student, ["O", "", "de Wit", "O"], ["O$_____", "$______", "de Wit$", "O$_____"])
-    expect_grid(student, ["Li", "Wu", "O"], ["Li$", "Wu$", "O$_"], input_length=None)
+    """In a batch, column b spells name b"""
+    grid = spelled(student, NAMES)
+    letters = [row.replace("_", "").replace("$", "") for row in grid]
+    cause = "The names are not in the order in which they were given." * (sorted(letters) == sorted(NAMES))
+    expect(len(grid) == 3 and all(map(str.startswith, letters, NAMES)), told(student, grid, RIGHT), cause=cause)
 
 
-@encoding.check(points=2, needs=[one_name])
+SPELLING = [one_name, batches]
+
+
+@encoding.check(points=2, backed_by=SPELLING)
+def axes_and_type(student: Student) -> None:
+    """The result is a tensor of floats (length, batch, vocabulary)"""
+    layout, (x, kind) = own_layout(student), probes.str_to_tensor(student, NAMES)
+    message = f"{student.asked} gave shape {x.shape}, expected (6, 3, {len(VOCABULARY)})"
+    expect(not layout, message if x.shape[1] != 3 else told(student, as_grid(x), RIGHT), cause=layout)
+    expect(x.shape[1:] == (3, len(VOCABULARY)), message, "The last axis is as long as `vocabulary`.")
+    slip = Slip("The result is not a tensor of 32-bit floats, which is what layers take.", 0.4)
+    expect(kind == "torch.float32", f"{student.asked} gave {kind}, expected torch.float32", cause=slip)
+
+
+@encoding.check(points=2, backed_by=SPELLING)
+def end_marker(student: Student) -> None:
+    """Each name is followed at once by $"""
+    grid = spelled(student, ["Diaz", "Li"])
+    for name, row in zip(["Diaz", "Li"], sorted(grid, key=lambda row: "Li" in row), strict=False):
+        message = told(student, grid, ["Diaz$", "Li$__"])
+        expect("$" in row, message, cause="The $ is missing. It follows every name, the longest too.")
+        cause = "The padding comes before the $. The $ follows the name at once." * (row == "Li__$")
+        cause = cause or "The $ takes the place of the last letter." * row.startswith(f"{name[:-1]}$")
+        expect(row.lstrip("_").find("$") == len(name), message, cause=cause)
+
+
+@encoding.check(points=1.5, backed_by=SPELLING)
+def pads_with_zeros(student: Student) -> None:
+    """After its $ a name has rows of zeros, up to the length of the longest"""
+    grid = spelled(student, ["Kowalski", "Li"])
+    message, row = told(student, grid, ["Kowalski$", "Li$______"]), max(grid, key=lambda row: "Li" in row)
+    expect(row[0] != "_" or "Li" not in row, message, cause="The padding comes before the name. It goes after the $.")
+    cause = "Padding is a character here. It must be rows of zeros." * ("_" not in row and len(row) > 3)
+    expect(row.count("_") >= len(row) - 3, message, cause=cause)
+    cause = "The length is not that of the longest name, plus one for its $."
+    expect(len(row) == 9 or (len(row) == 8 and "Kowalski$" not in grid), message, cause=cause, keeps=0.3)
+
+
+@encoding.check(points=0.75, backed_by=SPELLING)
 def pads_to_input_length(student: Student) -> None:
     """input_length pads short names with zeros"""
-    expect_grid(student, ["Li"], ["Li$__"], input_length=5)
-    expect_grid(student, ["Diaz", "Li"], ["Diaz$", "Li$__"], input_length=5)
-    expect_grid(student, ["O", "Li"], ["O$" + "_" * 38, "Li$" + "_" * 37], input_length=40)
+    for input_length in (12, 5, 20, 101):
+        expect_grid(student, ["Diaz", "Li"], input_length)
 
 
-@encoding.check(points=2, needs=[one_name])
+@encoding.check(points=1, backed_by=SPELLING)
 def cuts_to_input_length(student: Student) -> None:
     """input_length cuts long names off"""
-    # The handout doesn't say whether a name that is cut keeps its $.
-    expect_grid(student, ["Kowalski"], ["Kow"], ["Ko$"], input_length=3)
-    expect_grid(student, ["Li", "Diaz", "Kowalski"], ["Li$_", "Diaz", "Kowa"], ["Li$_", "Dia$", "Kow$"], input_length=4)
-    expect_grid(student, ["Li", ""], ["L", "$"], ["$", "$"], input_length=1)
+    for names, length in (["Li", "Diaz", "Kowalski"], 4), ([LETTERS[:n] for n in (19, 20, 21, 30)], 20), (NAMES, 1):
+        expect_grid(student, names, length, "Cut from the end, and only what doesn't fit.")
+
+
+@encoding.check(points=0.25, backed_by=SPELLING)
+def any_batch(student: Student) -> None:
+    """str_to_tensor takes one name, empty names, and many long ones"""
+    for names in (["Li"], [""], ["O", "", "de Wit", "O"], [(2 * LETTERS)[n % 9 :][: n % 101] for n in range(260)]):
+        expect_grid(student, names, None)
+    x, _ = probes.str_to_tensor(student, ["Li"])
+    expect_shape(x, x.shape if x.ndim == 3 else (3, 1, len(VOCABULARY)), student.asked)

@@ -1,177 +1,280 @@
-"""Checks of sample_batch, and of train_step on a linear model, whose gradient has a closed formula."""
+"""Checks of sample_batch, and of train_step on a linear model, whose gradient follows from that of its logits."""
 
+import string
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from itertools import islice, product
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
-from ...checking import Array, Student, expect, expect_close, hinting, implausible, keywords, log_softmax
-from .grids import VOCABULARY, Floats, as_array
+from ...checking import Failure, Slip, Student, close, expect, expect_close, likely, log_softmax, once, properties
+from ...probing import Floats, Ints
+from ...probing.shared import Step
+from . import probes
+from .grids import VOCABULARY, as_array
 from .rubric import optimization
 
-NAMES = [["Kim"], ["Abe", "Ito"], ["Novak", "Horak", "Kral", "Benes", "Fiala", "Hajek", "Marek", "Pokorny", "Urban"]]
-RATE = 0.5
-RISK = 1e-8  # for each of 30 counts, so a correct sampler fails less than once in three million runs
+SIZES = [2, 1, 3, 2000, *range(4, 20)]
+NAMES = [
+    [initial + "".join(rest) for rest in islice(product(string.ascii_lowercase, repeat=3), size)]
+    for initial, size in zip(string.ascii_uppercase, SIZES, strict=False)
+]
+PLACES = {name: (label, place) for label, names in enumerate(NAMES) for place, name in enumerate(names)}
 
 
-def sample(student: Student, batch_size: int, count: int = 1) -> list[tuple[list[str], list[int]]]:
-    what = f"sample_batch(3 classes of 1, 2 and 9 names, {batch_size})"
-    arguments = {"names_by_class": NAMES, "batch_size": batch_size, "count": count}
-    with hinting("Return a list of names and a list of class indices. Draw with replacement."):
-        batches = student.call("sample_batches", what, [([str], [int])], **arguments)
-    expect(len(batches) == count, f"{what} gave no batch")
-    for names, labels in batches:
-        message = f"{what} gave {len(names)} names and {len(labels)} labels"
-        expect(len(names) == len(labels) == batch_size, message, "`batch_size` is ignored or misapplied.")
-        for name, label in zip(names, labels, strict=True):
-            message = f"{what} gave {name!r} the label {label}"
-            expect(label in range(3) and name in NAMES[label], message, "A label is the index of its name's class.")
-    return batches
+def sample(student: Student, batch_size: int, count: int = 1) -> list[tuple[int, int]]:
+    """For each name of `count` batches, its class and its place there, wherever in the result the names are."""
+    parts = [part for batch in probes.sample_batches(student, NAMES, batch_size, count) for part in batch]
+    drawn = [PLACES.get(name) for part in parts for name in part if isinstance(name, str)]
+    expect(drawn and all(drawn), f"{student.asked} did not give names from the lists")
+    return list(filter(None, drawn))
 
 
-@optimization.check(points=1)
+@once
+def many(student: Student) -> list[tuple[int, int]]:
+    drawn = sample(student, 6000)
+    return drawn if len(drawn) > 3000 else sample(student, 6000, 6000 // len(drawn))  # batch_size is charged elsewhere
+
+
+@optimization.check(points=0.75)
 def batch_size_and_labels(student: Student) -> None:
-    """sample_batch gives batch_size names, each with its class"""
-    for batch_size in (2, 1, 3, 16, 300):
-        sample(student, batch_size, count=3)
+    """sample_batch gives names of several classes, and the index of each one's class"""
+    classes = {label for label, _ in sample(student, 128, count=20)}
+    expect(len(classes) > 1, f"20 calls of {student.asked} gave names of one class only")
+    for batch in probes.sample_batches(student, NAMES, 128, 1):
+        slip = Slip("The result is not (names, labels): two lists, the names first.", 0.3)
+        paired = len(batch) == 2 and all(isinstance(name, str) and name in PLACES for name in batch[0])
+        expect(paired, f"{student.asked} gave {str(batch)[:60]}", cause=slip)
+        wanted = [PLACES[name][0] for name in batch[0]]
+        message = f"{student.asked} gave {batch[0][:3]} the labels {str(batch[1][:3])[:60]}, expected {wanted[:3]}"
+        cause = Slip("The labels count from 1. They are indices.", 0.3) if batch[1] == [i + 1 for i in wanted] else ""
+        expect(batch[1] == wanted, message, "A label is the index of its own name's class.", cause=cause)
 
 
-@optimization.check(points=3, needs=[batch_size_and_labels])
+@optimization.check(points=0.75, backed_by=[batch_size_and_labels])
+def any_batch_size(student: Student) -> None:
+    """A batch has batch_size names"""
+    for batch_size in (16, 1, 2, 128, 256, 3000):
+        size, cause = len(sample(student, batch_size)), "`batch_size` is ignored, rounded or capped."
+        expect(size == batch_size, f"{student.asked} gave {size} names", "Draw with replacement.", cause=cause)
+
+
+@optimization.check(points=1.75, backed_by=[batch_size_and_labels])
 def uniform_classes(student: Student) -> None:
-    """Each example is from a class chosen uniformly, and is any of its names"""
-    for batch_size, count in ((1500, 1), (1, 1500)):
-        drawn = [name for names, _ in sample(student, batch_size, count) for name in names]
-        counts, what = Counter(drawn), f"in {count} batches of {batch_size}"
-        if count > 1:
-            hint = "Every call must give a new batch: don't seed the generator in it, or always start at one class."
-        else:
-            hint = "For each example, draw the class first, uniformly, however many names it has."
-        for label, names in enumerate(NAMES):
-            seen = sum(counts[name] for name in names)
-            message = f"{what}, class {label} ({len(names)} of 12 names) came {seen} times, expected about 500"
-            expect(not implausible(seen, len(drawn), 1 / 3, RISK), message, hint)
-        for name, share in {name: 1 / 3 / len(names) for names in NAMES for name in names}.items():
-            message = f"{what}, {name!r} came {counts[name]} times, expected about {share * len(drawn):.0f}"
-            hint = "Every name of a class must be as likely as the others, the first and the last too."
-            expect(not implausible(counts[name], len(drawn), share, RISK), message, hint)
-
-
-@dataclass
-class Problem:
-    """A batch for probes.Counter, whose logits are weights @ (each character's count, then 1)."""
-
-    x: Floats
-    labels: NDArray[np.int64]
-
-    @property
-    def counts(self) -> Floats:
-        return np.pad(self.x.sum(0), [(0, 0), (0, 1)], constant_values=1)
-
-    def logits(self, weights: Floats) -> Floats:
-        return self.counts @ weights.T
-
-    def loss(self, logits: Floats) -> float:
-        return float(-log_softmax(logits)[range(len(logits)), self.labels].mean())
-
-    def gradient(self, weights: Floats) -> Floats:
-        errors = np.exp(log_softmax(self.logits(weights))) - np.eye(len(weights))[self.labels]
-        return errors.T @ self.counts / len(errors)
-
-
-def problem(grid: list[str], labels: list[int], scale: float = 1.0) -> Problem:
-    return Problem(as_array(grid) * np.float32(scale), np.array(labels))
-
-
-STEEP = problem(["Anna$__", "Hannah$", "Li$____", "Nanna$_", "Ito$___"], [0, 0, 2, 0, 1], scale=3)
-SINGLE = problem(["Kim$"], [2])
-GENTLE = problem(["Li$_", "Abe$", "Kim$"], [0, 1, 2], scale=0.3)
-START = (0.2 * np.sin(np.arange(3 * (len(VOCABULARY) + 1)) ** 2)).reshape(3, -1).astype(np.float32)
-
-
-def train(
-    student: Student, problems: list[Problem], returns: Any = None, momentum: float = 0, **options: bool
-) -> tuple[str, Any, Floats]:
-    """The call in words, what its last step returned, and how far the weights moved in all."""
-    what = f"train_step(a linear model, SGD at {RATE}, inputs, labels{keywords(options)})"
-    what = what if len(problems) == 1 else f"{len(problems)} calls of {what}"
-    batches, sgd = [(each.x, each.labels) for each in problems], {"lr": RATE, "momentum": momentum}
-    shape = {"returned": returns, "end": Array(*START.shape)}
-    result = student.call("train_steps", what, shape, start=START, sgd=sgd, batches=batches, options=options)
-    return what, result["returned"], result["end"] - START
-
-
-def moved(problems: list[Problem], momentum: float = 0, change: Callable[[Floats], Floats] = np.copy) -> Floats:
-    """How far SGD moves the weights, if each gradient goes through `change`."""
-    weights, velocity = START, np.zeros_like(START)
-    for each in problems:
-        velocity = momentum * velocity + change(each.gradient(weights))
-        weights = weights - RATE * velocity
-    return weights - START
-
-
-def shortened(gradient: Floats) -> Floats:
-    return gradient / max(1.0, float(np.linalg.norm(gradient)))
-
-
-@optimization.check(points=3)
-def one_step(student: Student) -> None:
-    """train_step takes one step down the mean cross-entropy"""
-    for each in (GENTLE, SINGLE, STEEP):
-        what, _, change = train(student, [each])
-        right = moved([each])
-        mistakes = {
-            "The weights did not move. Clear the gradients, then call backward, then step.": 0 * right,
-            "The gradient is clipped although gradient_clipping is off.": moved([each], change=shortened),
-            "The loss is the sum over the batch. Take the mean.": right * len(each.labels),
-            "The step goes uphill: the loss has the wrong sign.": -right,
-            "There are two steps, or two calls of backward.": 2 * right,
-        }
-        hint = "Cross-entropy takes the logits as they are. With a softmax before it, that is softmax twice."
-        expect_close(change, right, f"the weights' change in {what}", hint=hint, mistakes=mistakes)
-
-
-@optimization.check(points=3, needs=[one_step])
-def several_steps(student: Student) -> None:
-    """Each step uses its own batch's gradient, and the optimizer that it was given"""
-    problems = [GENTLE, SINGLE, GENTLE]
-    hints = {
-        0.0: "The gradients are never zeroed, so each step adds to those of the steps before.",
-        0.9: "The optimizer's momentum is lost. Let the optimizer that you were given take the step.",
+    """Each example is from a class that is drawn uniformly"""
+    if len(set(many(student))) < 10 and len(set(sample(student, 1, 30))) == 1:
+        return  # the same few every time, which new_batches charges for
+    counts = Counter(label for label, _ in many(student))
+    mistakes = {
+        "Names are drawn uniformly, so large classes drown the rest. Draw the class first.": SIZES,
+        "The last class is never drawn.": [1] * 19 + [0],
+        "The first class is never drawn.": [0] + [1] * 19,
     }
-    for momentum, hint in hints.items():
-        what, _, change = train(student, problems, momentum=momentum, gradient_clipping=False)
-        expect_close(change, moved(problems, momentum), f"the weights' change in {what}", hint=hint)
+    chances = {cause: dict(enumerate(np.divide(sizes, sum(sizes)))) for cause, sizes in mistakes.items()}
+    cause = "All of a batch is from one class. Draw a class for each example." * (len(counts) == 1)
+    cause = cause or properties.fitting_distribution(counts, chances)
+    properties.expect_frequencies(counts, dict.fromkeys(range(20), 0.05), f"the classes in {student.asked}", "", cause)
+    if len(drawn := sample(student, 2, 500)) == 1000 and len(set(drawn)) > 2:
+        pairs = Counter("one class" if a[0] == b[0] else "" for a, b in zip(drawn[::2], drawn[1::2], strict=True))
+        cause = "The classes are dealt out in turn or without replacement. Draw one anew for each example."
+        properties.expect_frequencies(pairs, {"one class": 0.05}, f"500 calls of {student.asked}", "", cause)
 
 
-@optimization.check(points=3, needs=[one_step])
+@optimization.check(points=0.5, backed_by=[batch_size_and_labels])
+def uniform_names(student: Student) -> None:
+    """Every name of a class is as likely as the others"""
+    if len(set(sample(student, 2, 10))) <= 2:
+        return  # new_batches charges for that
+    for label, parts in ((2, 3), (0, 2), (4, 4), (3, 4)):  # the large class is counted by quarters
+        if counts := Counter(place * parts // SIZES[label] for each, place in many(student) if each == label):
+            missing = {
+                (0,): "The first name of a class is never drawn.",
+                (parts - 1,): "The last name of a class is never drawn.",
+                (*range(1, parts),): "Only the start of a class's list is ever drawn.",
+            }
+            cause = missing.get(tuple(part for part in range(parts) if not counts[part]), "")
+            what = f"sample_batch, in a class of {SIZES[label]} names that is cut into parts 0 to {parts - 1}"
+            properties.expect_frequencies(counts, dict.fromkeys(range(parts), 1 / parts), what, cause=cause)
+
+
+@optimization.check(points=0.75, backed_by=[batch_size_and_labels])
+def new_batches(student: Student) -> None:
+    """Every call gives a new batch"""
+    drawn = sample(student, 128, 60)
+    cause = "Every call gives the same batch. A new batch needs a generator that is not seeded in the function."
+    expect(drawn != drawn[: len(drawn) // 60] * 60, f"60 calls of {student.asked} gave the same names", cause=cause)
+
+
+Batch = tuple[Floats, Ints]
+RATE = 0.5
+START = (0.2 * np.sin(np.arange(3 * len(VOCABULARY) + 3) ** 2)).astype(np.float32)  # the weight, and then the bias
+STEEP: Batch = 3 * as_array(["Anna$__", "Hannah$", "Li$____", "Nanna$_", "Ito$___"]), np.array([1, 0, 2, 0, 0])
+GENTLE: Batch = 0.3 * as_array(["Li$_", "Abe$", "Kim$"]), np.array([1, 2, 0])  # only its gradient is shorter than 1
+# What a loss makes of the logits (batch, classes), before it takes the mean of each example's own class.
+LOSSES: dict[str, Callable[[Floats], Floats]] = {
+    "": lambda z: -log_softmax(z),
+    Slip("The loss is the sum over the batch. Take the mean.", 0.3): lambda z: -log_softmax(z) * len(z),
+    Slip("The mean loss is divided by the batch size again.", 0.3): lambda z: -log_softmax(z) / len(z),
+    "That is softmax twice: cross-entropy takes the logits.": lambda z: -log_softmax(np.exp(log_softmax(z))),
+    "The loss takes the logits for log-probabilities: nll_loss needs a log_softmax first.": np.negative,
+    "The loss takes probabilities without their logarithm.": lambda z: -np.exp(log_softmax(z)),
+    "The softmax runs over the batch, not over the classes.": lambda z: -log_softmax(z, 0),
+    "The step goes uphill: the loss has the wrong sign.": log_softmax,
+    "The gradient is doubled, as by two calls of backward.": lambda z: -2 * log_softmax(z),
+}
+
+
+def logits(batch: Batch, weights: Floats = START) -> Floats:
+    return batch[0].sum(0, dtype=float) @ weights[:-3].reshape(3, -1).T + weights[-3:]
+
+
+def loss(batch: Batch, kind: str = "", scores: Floats | None = None) -> float:
+    return float(LOSSES[kind](logits(batch) if scores is None else scores)[range(len(batch[1])), batch[1]].mean())
+
+
+def gradient(batch: Batch, kind: str = "") -> Floats:
+    scores = logits(batch)
+    nudges = 1e-7 * np.eye(scores.size).reshape(-1, *scores.shape)
+    slopes = np.reshape([loss(batch, kind, scores + each) - loss(batch, kind) for each in nudges], scores.shape) / 1e-7
+    return np.append(slopes.T @ batch[0].sum(0), slopes.sum(0))
+
+
+def shortened(vector: Floats) -> Floats:
+    return vector / max(1.0, float(np.linalg.norm(vector)))
+
+
+def step(student: Student, batch: Batch, **options: bool) -> Step:
+    steps = probes.train_steps(student, START, [batch], RATE, **options)
+    expect([(s.gradient.shape, s.after.shape) for s in steps] == [(START.shape,) * 2], "the model has changed its size")
+    return steps[0]
+
+
+def own_loss(student: Student) -> str:
+    """Which of LOSSES the student has written, if any."""
+    return likely(step(student, GENTLE).gradient, {kind: gradient(GENTLE, kind) for kind in LOSSES})
+
+
+@optimization.check(points=2)
+def one_step(student: Student) -> None:
+    """train_step has the optimizer take one step"""
+    properties.expect_optimizer_steps(student, probes.train_steps(student, START, [GENTLE, STEEP], RATE))
+
+
+@optimization.check(points=1.75)
+def cross_entropy(student: Student) -> None:
+    """The loss is the mean cross-entropy of the logits"""
+    taken = step(student, GENTLE)
+    if taken.gradient.any():
+        mistakes = {kind: gradient(GENTLE, kind) for kind in LOSSES}
+        if not close(taken.gradient, mistakes[""] / np.linalg.norm(mistakes[""])):  # which clipping charges for
+            expect_close(taken.gradient, mistakes[""], f"the gradient in {student.asked}", mistakes=mistakes)
+    else:  # one_step has charged for that
+        expect_close(numbers(taken)[0], loss(GENTLE), f"the loss from {student.asked}")
+
+
+LEARNS = [one_step, cross_entropy]
+
+
+@optimization.check(points=2.25, backed_by=LEARNS)
+def several_steps(student: Student) -> None:
+    """Each step uses the gradient of its own batch"""
+    steps = probes.train_steps(student, START, [GENTLE] * 3, RATE / 5)
+    properties.expect_own_gradients(student, steps)
+    if any(each.gradient.any() and close(each.after, each.before) for each in steps):
+        properties.expect_optimizer_steps(student, steps)  # there are no steps to judge
+
+
+@optimization.check(points=2, backed_by=LEARNS)
 def clipping(student: Student) -> None:
     """gradient_clipping scales a gradient longer than 1 down to 1, before the step"""
-    for each in (STEEP, SINGLE, GENTLE):  # their gradients' norms are about 6, 1.7 and 0.3
-        what, _, change = train(student, [each], gradient_clipping=True)
-        whole = each.gradient(START)
+    for batch in (STEEP, GENTLE):
+        whole = step(student, batch, gradient_clipping=False).gradient
+        if not whole.any():
+            one_step.run(student)
+        norm, cause = np.linalg.norm(whole), "The gradient is clipped although gradient_clipping is off."
+        expect(not close(norm, 1), f"the gradient in {student.asked} has norm 1", cause=Slip(cause, 0.25))
+        used = step(student, batch, gradient_clipping=True).gradient
         mistakes = {
             "Nothing was clipped. The flag is ignored, or clipping comes after the step or before backward.": whole,
             "Each number is clipped by itself. Scale the whole gradient, to keep its direction.": whole.clip(-1, 1),
-            "A short gradient was made longer. Leave it as it is.": whole / np.linalg.norm(whole),
+            Slip("A short gradient was made longer. Leave it as it is.", 0.4): whole / norm,
+            Slip("Each parameter is clipped by itself. Take one norm over all the parameters together.", 0.3): (
+                np.append(shortened(whole[:-3]), shortened(whole[-3:]))
+            ),
+            Slip("The gradient is scaled to another norm than MAX_GRAD_NORM.", 0.4): whole
+            / norm
+            * np.linalg.norm(used),
         }
-        hint = "Take one L2 norm over all the parameters together, and clip it at MAX_GRAD_NORM, which is 1."
-        expect_close(-change / RATE, shortened(whole), f"the gradient used by {what}", hint=hint, mistakes=mistakes)
+        expect_close(
+            used, shortened(whole), f"the gradient that the optimizer got in {student.asked}", mistakes=mistakes
+        )
 
 
-@optimization.check(points=2, needs=[one_step])
+def numbers(taken: Step) -> Floats:
+    """What a step returned, with NaN for each of the three that is not a number."""
+    values = [*taken.returned, None, None, None] if isinstance(taken.returned, list) else [taken.returned, None, None]
+    single = [isinstance(value, int | float | np.ndarray) and np.size(value) == 1 for value in values[:3]]
+    return np.array([float(np.sum(value)) if ok else np.nan for value, ok in zip(values, single, strict=False)])
+
+
+def expect_statistics(student: Student, batch: Batch, places: tuple[int, ...], clip: bool = False) -> None:
+    """Each number at `places` must be right, or right for the student's own loss."""
+    kind, own = own_loss(student), step(student, batch).gradient
+    taken = step(student, batch, gradient_clipping=clip)
+    got, whole, size = numbers(taken), gradient(batch, kind), len(batch[1])
+    before, after = logits(batch), logits(batch, taken.after)
+    hits, norm = int((before.argmax(1) == batch[1]).sum()), float(np.linalg.norm(whole))
+    wanted, allowed = [loss(batch), hits / size, norm], [loss(batch, kind), hits / size, np.linalg.norm(own) or norm]
+    mistakes: list[dict[str, ArrayLike]] = [
+        {"The loss is from after the step. Report the one from before the step.": loss(batch, kind, after)}
+        | {"The loss that is returned is the sum over the batch, not the mean.": loss(batch, kind) * size},
+        {
+            "The accuracy is a count. Give the share of the batch, from 0 to 1.": hits,
+            "The accuracy is in percent. Give the share of the batch, from 0 to 1.": 100 * hits / size,
+            "The accuracy is divided by the length of the names: the batch is axis 1.": hits / len(batch[0]),
+            "The accuracy is from after the step, not before the step.": (after.argmax(1) == batch[1]).mean(),
+        },
+        {
+            "This is the norm after clipping. Measure it before clipping.": min(1, norm),
+            "The norm is not measured here, or is measured while there are no gradients.": 0,
+            "That is the norm's square.": norm**2,
+            "The parameters' norms are added up. Add their squares, and take the root.": (
+                np.linalg.norm(whole[:-3]) + np.linalg.norm(whole[-3:])
+            ),
+            "That is the norm of the weights, not of their gradient.": np.linalg.norm(START),
+        },
+    ]
+    for place in (place for place in places if not close(got[place], allowed[place])):
+        what = f"the {('loss', 'accuracy', 'norm')[place]} from {student.asked}"
+        if np.isnan(got[place]):
+            cause = "train_step does not return three numbers: the loss, the accuracy and the gradient's norm."
+            raise Failure(f"{what} is missing or is not a number", cause=cause)
+        cause = "The three numbers are in the wrong order." * close(np.sort(got), np.sort(wanted))
+        expect_close(got[place], wanted[place], what, mistakes={} if cause else mistakes[place], cause=cause)
+
+
+@optimization.check(points=1, backed_by=LEARNS)
 def statistics(student: Student) -> None:
-    """train_step returns the loss, the accuracy and the gradient's norm from before the step"""
-    for each, clip in ((STEEP, False), (GENTLE, False), (SINGLE, False), (STEEP, True)):
-        with hinting("Return three numbers: the loss, the accuracy and the gradient's norm."):
-            what, (loss, accuracy, norm), _ = train(student, [each], (float, float, float), gradient_clipping=clip)
-        logits, length = each.logits(START), np.linalg.norm(each.gradient(START))
-        hint = "The first number is the mean cross-entropy, from before the step."
-        expect_close(loss, each.loss(logits), f"the loss from {what}", hint=hint)
-        hint = "The second number is the share of the batch, from 0 to 1, whose best logit before the step is right."
-        expect_close(accuracy, (logits.argmax(1) == each.labels).mean(), f"the accuracy from {what}", hint=hint)
-        mistakes = {"Measure the norm before clipping.": 1.0, "That is the norm's square.": length**2}
-        hint = "The third number is one L2 norm over all the parameters' gradients, with or without clipping."
-        expect_close(norm, length, f"the gradient's norm from {what}", hint=hint, mistakes=mistakes)
+    """train_step returns the loss and the accuracy from before the step"""
+    for batch in (STEEP, GENTLE):
+        expect_statistics(student, batch, (0, 1))
+
+
+@optimization.check(points=1, backed_by=LEARNS)
+def gradient_norm(student: Student) -> None:
+    """train_step returns the gradient's norm from before clipping"""
+    for clip in (True, False):
+        expect_statistics(student, STEEP, (2,), clip)
+
+
+@optimization.check(points=0.5, backed_by=LEARNS)
+def any_batch_and_device(student: Student) -> None:
+    """train_step takes a batch of one or of hundreds, and runs on a GPU"""
+    small = step(student, GENTLE).gradient
+    large = step(student, (np.tile(GENTLE[0], (1, 150, 1)), np.tile(GENTLE[1], 150))).gradient
+    if close(small, gradient(GENTLE)):
+        expect_close(large, small, f"for 150 copies of a batch against one, the gradient in {student.asked}")
+    step(student, (STEEP[0][:, :1], STEEP[1][:1]))
+    for clip in (False, True):
+        probes.train_step_on_gpu(student, START, *STEEP, clip)

@@ -3,10 +3,10 @@
 import string
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ...probing import Floats
 
 VOCABULARY = string.ascii_letters + " .,;'$"
-Floats = NDArray[np.float32]
 
 
 def as_array(grid: list[str]) -> Floats:
@@ -16,8 +16,6 @@ def as_array(grid: list[str]) -> Floats:
 
 def as_grid(x: Floats) -> list[str]:
     """The other way. A row that is neither one-hot nor zeros is shown as ?."""
-
-    def cell(row: Floats) -> str:
-        return "_" if not row.any() else VOCABULARY[row.argmax()] if np.count_nonzero(row) == 1 == row.sum() else "?"
-
-    return ["".join(map(cell, name)) for name in x.swapaxes(0, 1)]
+    one_hot = (np.count_nonzero(x, axis=2) == 1) & (x[..., : len(VOCABULARY)].sum(2) == 1)
+    cells = np.where(one_hot, np.array(list(VOCABULARY)).take(x.argmax(2), mode="clip"), np.where(x.any(2), "?", "_"))
+    return ["".join(name) for name in cells.T]

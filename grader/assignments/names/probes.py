@@ -1,152 +1,222 @@
 """What the names checks ask the child to run."""
 
+from __future__ import annotations
+
 import functools
 import json
-import re
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
 
-from ...sandbox.submitted import lookup, trained_model
+from ...probing import IN_CHILD, Floats, Ints, plain, probe
+from ...probing.shared import Layers, Step
+from .grids import as_array
 
-Floats = NDArray[np.float32]
-Options = dict[str, Any]  # NameClassifier's arguments
-KINDS = {
-    "nn.RNN": nn.RNN | nn.RNNCell,
-    "nn.GRU": nn.GRU | nn.GRUCell,
-    "nn.LSTM": nn.LSTM | nn.LSTMCell,
-    "nn.Conv1d": nn.Conv1d,
-}
+if IN_CHILD:
+    from unittest.mock import patch
+
+    import torch
+    from torch import nn
+
+    from ...probing.devices import PretendGPU, on_gpu
+    from ...probing.models import layers, shaken
+    from ...probing.steps import record_steps
+    from ...sandbox.submitted import lookup, trained_model
+    from .stand_ins import Counter, Table, Tap
+
+Options = dict[str, Any]  # NameClassifier's arguments, but for its classes
+CLASSES = [f"Class {letter}" for letter in "QWERTYUIOPASDFGHJK"]
+BATCH = ["Novak$_", "Li$____", "Murphy$"]
+LOADER = "names.load_model"
+MODEL = "NameClassifier(18 classes{options:keywords})"
 
 
-def unicode_to_ascii(name: str) -> Any:
+class Layer(NamedTuple):
+    kind: str  # as `model` names it
+    size: int
+    width: int  # of a filter
+
+
+@probe("unicode_to_ascii({name})")
+def unicode_to_ascii(name: str) -> str:
     return lookup("names.encoding.unicode_to_ascii")(name)
 
 
-def str_to_tensor(names: list[str], options: Options) -> tuple[Any, str]:
+@probe("str_to_tensor({names}{options:keywords})")
+def str_to_tensor(names: list[str], **options: int | None) -> tuple[Floats, str]:
     """The result, and the name of its type."""
     x = lookup("names.encoding.str_to_tensor")(names, **options)
-    return x, str(x.dtype) if isinstance(x, Tensor) else type(x).__name__
+    return x, str(x.dtype) if isinstance(x, torch.Tensor) else type(x).__name__
+
+
+@contextmanager
+def _steady() -> Iterator[None]:
+    """Randomness in eval mode is charged by one check, and is turned off for the others."""
+    with patch("torch.nn.functional.dropout", lambda x, *_, **__: x), patch("torch.randn", torch.zeros):
+        yield
 
 
 @functools.cache
-def _built(options: str, spread: float) -> Any:
-    model = lookup("names.model.NameClassifier")(**json.loads(options))
-    with torch.no_grad():  # shaken, so that no layer that starts at zero can hide a fault
-        for weight in model.parameters():
-            if not nn.parameter.is_lazy(weight):
-                weight += spread * torch.randn_like(weight) * (weight[0].numel() ** -0.5 if weight.ndim > 1 else 0.1)
-    model.eval()
-    return model
+def _batch_first() -> bool:
+    """Whether str_to_tensor and forward agree in putting the batch first."""
+    with suppress(Exception):
+        x = lookup("names.encoding.str_to_tensor")(["Li", "Novak", "Abe"])
+        return len(x) == 3 and len(lookup("names.model.NameClassifier")(CLASSES, hidden_layer_size=4)(x)) == 3
+    return False
 
 
-def _fresh(options: Options, spread: float = 0.5) -> Any:
-    """An untrained model in eval mode: the same one for the same options."""
-    return _built(json.dumps(options, sort_keys=True), spread)
+def _run(model: Any, grid: list[str], exact: bool = False, noisy: bool = False) -> Any:
+    """Unless `exact`, it passes over a second result, axes of size 1, and the student's own order of the axes."""
+    x = torch.from_numpy(as_array([name.ljust(getattr(model, "input_length", None) or 0, "_") for name in grid]))
+    x = x.transpose(0, 1).contiguous() if not exact and _batch_first() else x
+    with nullcontext() if noisy else _steady():
+        scores = model(on_gpu(x))
+    scores = scores[0] if isinstance(scores, tuple) and not exact else scores
+    return scores if exact or scores is None else torch.atleast_2d(scores.squeeze())
 
 
-def _run(model: Any, x: Floats) -> Any:
-    missing = max(0, (getattr(model, "input_length", None) or 0) - len(x))
-    return model(torch.from_numpy(np.pad(x, [(0, missing), (0, 0), (0, 0)])))
+def _new(options: Options, spread: float = 0.5) -> Any:
+    model = lookup("names.model.NameClassifier")(CLASSES, **options)
+    model.register_forward_pre_hook(
+        lambda _, args: (*[x.float() for x in args[:1]], *args[1:])
+    )  # whatever the encoding
+    return shaken(model, lambda model: _run(model, ["$", "$"]), spread)
 
 
-@torch.no_grad()
-def forward(options: Options, x: Floats, spread: float) -> Any:
-    return _run(_fresh(options, spread), x)
+@functools.cache
+def _same(options: str, spread: float = 0.5) -> Any:
+    torch.default_generator.manual_seed(0)
+    return _new(json.loads(options), spread)
 
 
-def layers(options: Options, x: Floats) -> list[tuple[str, int, int]]:
-    """The kind, size and filter width (0 for none) of each layer that training would change."""
-    model = _fresh(options)
-    scores = _run(model, x)
-    model.zero_grad()
-    if scores.requires_grad:
-        (scores * torch.randn_like(scores)).sum().backward()
-    found: list[Any] = []
-    for module in model.modules():
-        for kind in (kind for kind, types in KINDS.items() if isinstance(module, types)):
-            live = [name for name, weight in module.named_parameters() if weight.grad is not None and weight.grad.any()]
-            depths = {tuple(re.findall(r"_l(\d+)", name)) for name in live}  # weight_hh_l1 is in layer 1
-            shape = (module.out_channels, module.kernel_size[0]) if kind == "nn.Conv1d" else (module.hidden_size, 0)
-            found += [(kind, *shape)] * len(depths)
+@probe(MODEL + "(x), where x spells {grid},", at="forward", grad=False)
+def forward(options: Options, grid: list[str], spread: float = 0.5, exact: bool = False, noisy: bool = False) -> Floats:
+    return _run(_same(json.dumps(options), spread), grid, exact, noisy)
+
+
+@probe(MODEL, at="__init__")
+def structure(options: Options, runs: bool) -> list[Layer]:
+    """The layers that the scores come from or, for a model that can't run, those that it holds."""
+    model = _new(options)
+    modules = list(model.modules())
+    if runs:
+        with nn.modules.module.register_module_forward_pre_hook(lambda module, _: modules.append(module)):
+            scores = _run(model, BATCH)
+        if scores.requires_grad:
+            scores.sum().backward()  # only whether a gradient arrives counts: behind a ReLU it may be 0
+    found = []
+    for module in dict.fromkeys(modules):
+        if not runs or any(weight.grad is not None for weight in module.parameters()):
+            if isinstance(module, nn.Conv1d) and module.kernel_size != (1,):
+                found.append(Layer("cnn", module.out_channels, module.kernel_size[0]))
+            for kind, name in ("rnn", "RNN"), ("gru", "GRU"), ("lstm", "LSTM"):
+                if isinstance(module, getattr(nn, name) | getattr(nn, f"{name}Cell")):
+                    found += [Layer(kind, module.hidden_size, 0)] * getattr(module, "num_layers", 1)
     return found
 
 
-def input_length(options: Options) -> Any:
-    return _fresh(options).input_length
+@probe("backward() through " + MODEL, at="__init__")
+def learning(options: Options) -> Layers:
+    return layers(_new(options), lambda model: _run(model, BATCH))
 
 
-@torch.no_grad()
-def predict(options: Options, names: list[str]) -> Any:
-    return _fresh(options).predict(names)
+@probe(MODEL, at="forward", grad=False)
+def bends(options: Options) -> list[float]:
+    """For each convolution, how far from a straight line the next one's input, or the scores, follow its output."""
+    model = _same(json.dumps(options))
+
+    def after(place: int, factor: float) -> list[torch.Tensor]:
+        with Tap(place, factor) as tap:
+            scores = _run(model, BATCH)
+        return [*tap.inputs, scores - scores.mean(-1, keepdim=True)][1:]  # without what a log_softmax added
+
+    lines = [[after(place, factor)[place] for factor in (-4, 2, 8)] for place in range(len(after(-1, 1)))]
+    return [float((low + high - 2 * middle).abs().max() / (high.abs().max() + 1e-9)) for low, middle, high in lines]
 
 
-def sample_batches(names_by_class: list[list[str]], batch_size: int, count: int) -> list[Any]:
+@probe(MODEL + "(x), with both on a GPU,", at="forward", grad=False)
+def forward_on_gpu(options: Options) -> None:
+    model = _new(options)
+    with PretendGPU():
+        _run(on_gpu(model), BATCH)
+
+
+@probe(MODEL + ".predict({names})", at="predict", grad=False, finite=False)
+def predict(options: Options, names: list[str]) -> Floats:
+    with _steady():
+        return _same(json.dumps(options)).predict(names)
+
+
+@probe(MODEL + "(str_to_tensor({names}))", at="forward", grad=False)
+def own_logits(options: Options, names: list[str], singly: bool = False) -> Floats:
+    """What the student's own three functions make of the names, whether those are right or not."""
+    model, encode = _same(json.dumps(options)), lookup("names.encoding.str_to_tensor")
+    cleaned = list(map(lookup("names.encoding.unicode_to_ascii"), names))
+    with _steady():
+        scores = [model(encode(part, model.input_length)) for part in ([[n] for n in cleaned] if singly else [cleaned])]
+    return plain(torch.cat([each[0] if isinstance(each, tuple) else each for each in scores]))
+
+
+@probe(MODEL + ".predict(names), with the model on a GPU,", at="predict", grad=False)
+def predict_on_gpu(options: Options) -> None:
+    model = _new(options)
+    with PretendGPU():
+        on_gpu(model).predict(["Novak", "Kraus"])
+
+
+@probe("top_predictions(a model of {table.shape[1]} classes, {names}{options:keywords})", grad=False)
+def top_predictions(classes: list[str], table: Floats, names: list[str], gpu: bool = False, **options: int) -> Any:
+    model = Table(classes, torch.from_numpy(table).float().log()).eval()
+    with PretendGPU() if gpu else nullcontext():
+        return lookup("names.inference.top_predictions")(on_gpu(model), names, **options)
+
+
+@probe("sample_batch(20 classes of 1 to 2,000 names, {batch_size})")
+def sample_batches(names_by_class: list[list[str]], batch_size: int, count: int) -> list[list[list[Any]]]:
     sample = lookup("names.training.sample_batch")
     batches = [sample(names_by_class, batch_size) for _ in range(count)]
-    return [[_listed(part) for part in batch] if isinstance(batch, tuple | list) else batch for batch in batches]
+    return [batch and [part.tolist() if hasattr(part, "tolist") else part for part in batch] for batch in batches]
 
 
-def _listed(value: Any) -> Any:
-    return value.tolist() if isinstance(value, Tensor | np.ndarray) else value
+@probe("train_step(a linear model, SGD, inputs, labels{options:keywords})")
+def train_steps(start: Floats, batches: list[tuple[Floats, Ints]], rate: float, **options: bool) -> list[Step]:
+    step = lookup("names.training.train_step")
+
+    def prepare(model: Any, optimizer: Any) -> Any:
+        return lambda batch: step(model, optimizer, *map(torch.tensor, batch), **options)
+
+    return record_steps(lambda: Counter(torch.from_numpy(start)), prepare, batches, rate)
 
 
-class Counter(nn.Linear):
-    """Scores classes by how often each character occurs."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x.sum(0))
-
-
-def train_steps(start: Floats, sgd: Options, batches: list[tuple[Floats, Any]], options: Options) -> dict[str, Any]:
-    """Train a Counter whose weight, with its bias as a last column, is `start`."""
-    model = Counter(start.shape[1] - 1, len(start))
-    model.load_state_dict({"weight": torch.from_numpy(start[:, :-1]), "bias": torch.from_numpy(start[:, -1])})
-    optimizer, step = torch.optim.SGD(model.parameters(), **sgd), lookup("names.training.train_step")
-    returned = [step(model, optimizer, torch.from_numpy(x), torch.from_numpy(y), **options) for x, y in batches]
-    return {"returned": returned[-1], "end": torch.cat([model.weight, model.bias[:, None]], 1)}
+@probe("train_step(a linear model, SGD, inputs, labels, gradient_clipping={clip}), all on a GPU,")
+def train_step_on_gpu(start: Floats, x: Floats, labels: Ints, clip: bool) -> None:
+    step, model = lookup("names.training.train_step"), Counter(torch.from_numpy(start))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    with PretendGPU():
+        step(on_gpu(model), optimizer, on_gpu(torch.from_numpy(x)), on_gpu(torch.from_numpy(labels)), clip)
 
 
-class Table(nn.Module):
-    """A model with given log-probabilities, for names that differ in length."""
-
-    input_length = None
-
-    def __init__(self, classes: list[str], log_probs: Floats) -> None:
-        super().__init__()
-        self.classes, self.log_probs = classes, nn.Parameter(torch.from_numpy(log_probs))
-
-    def forward(self, x: Tensor) -> Tensor:
-        return self.log_probs[x.sum((0, 2)).long() - 2] + 1.5
-
-    def predict(self, names: list[str]) -> Tensor:
-        if isinstance(names, str):
-            raise TypeError("predict takes a list of names, not one string")
-        return self.log_probs[[len(name) - 1 for name in names]]
+@probe("load_model().classes", at="load_model")
+def trained_classes() -> list[str]:
+    return trained_model(LOADER).classes
 
 
-@torch.no_grad()
-def top_predictions(classes: list[str], log_probs: Floats, names: list[str], options: Options) -> Any:
-    return lookup("names.inference.top_predictions")(Table(classes, log_probs).eval(), names, **options)
+@probe("load_model().predict(names)", grad=False, finite=False)  # the logarithm of 0 is allowed
+def trained_predict(names: list[str]) -> Floats:
+    return trained_model(LOADER).predict(names)
 
 
-def _trained() -> Any:
-    return trained_model("names.load_model")
-
-
-def trained_classes() -> Any:
-    return _trained().classes
-
-
-@torch.no_grad()
-def trained_predict(names: list[str]) -> Any:
-    return _trained().predict(names)
-
-
-@torch.no_grad()
-def erase_weights() -> None:
-    for weight in _trained().parameters() if isinstance(_trained(), nn.Module) else ():
-        weight.zero_()
+@probe("load_model(), with the weights that some names use shuffled,", at="load_model")
+def shuffle_used_weights(names: list[str]) -> None:
+    """A network uses the same weights for all names. In a table, the rows of the other names stay as they are."""
+    model, encode = trained_model(LOADER), lookup("names.encoding.str_to_tensor")
+    cleaned = list(map(lookup("names.encoding.unicode_to_ascii"), names))
+    weights = list(model.requires_grad_().parameters()) if isinstance(model, nn.Module) else []
+    for run in lambda: model(encode(cleaned, model.input_length)), lambda: model.predict(names):
+        with suppress(Exception):  # one way to the gradients is enough
+            (run() * torch.randn(len(names), len(model.classes))).sum().backward()
+    for weight in (weight for weight in weights if weight.grad is not None):
+        used = np.nonzero(plain(weight.grad).to_dense().numpy())
+        weight.data[used] = weight.data[used][torch.randperm(len(used[0]))]

@@ -1,5 +1,6 @@
 """What only staff need of the names assignment. The handout leaves it out."""
 
+from collections import Counter
 from pathlib import Path
 
 from seqlab.data import read_text
@@ -20,6 +21,18 @@ def split(folder: Path, secret: Secret) -> Split:
     )
 
 
+def baseline(folder: Path) -> dict[str, float]:
+    """The accuracy of the best guess from a name's first letter, or from its last. Untrained networks do worse."""
+    lists, accuracies = read_lists(folder), []
+    for end in (0, -1):
+        best: dict[str, float] = {}  # for each letter, the largest share of a class that has it there
+        for names in lists.values():
+            for letter, count in Counter(name[end] for name in names).items():
+                best[letter] = max(best.get(letter, 0), count / len(names))
+        accuracies.append(sum(best.values()) / len(lists))
+    return {"accuracy": max(accuracies)}
+
+
 def credits() -> str:
     licence = package_file(PACKAGE, f"{PACKAGE.replace('==', '-')}.dist-info/licenses/LICENSE.txt")
     return f"The surnames are from Faker, under this licence:\n\n{read_text(licence)}"
@@ -28,14 +41,7 @@ def credits() -> str:
 setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in class_files(folder)},
     split=split,
-    baseline=lambda folder: {"accuracy": 1 / len(read_lists(folder))},  # one answer for every name
-    code={
-        "encoding": ("encoding.py:*",),
-        "models": ("model.py:*.__init__", "model.py:*.forward"),
-        "optimization": ("training.py:*",),
-        "inference": ("inference.py:*", "model.py:*.predict"),
-        "training": (),
-    },
+    baseline=baseline,
     credits=credits,
     recipe=("--model", "gru", "--optimizer", "adam", "--learning_rate", "0.01", "--gradient_clipping"),
     download=Download("https://download.pytorch.org/tutorial/data.zip", ("*/names/*.txt",)),
