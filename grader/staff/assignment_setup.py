@@ -1,23 +1,26 @@
 """What only staff need of an assignment: `setup`, in grader/assignments/<name>/staff.py."""
 
 import importlib
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from seqlab.data import read_text
+from seqlab.data.curve import CURVE
 
 from .. import assignments
 from ..datasets import package_file
 from ..datasets.folders import TARGETS, is_built_in
 from . import StaffError
-from .data.splitting import NOTICE, Secret
 from .data.splitting import Contents as Contents
+from .data.splitting import Secret
 from .data.splitting import Split as Split
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-CREDITS = "CREDITS.md"  # where a data set's credits and licence go, under a name that no reader takes for data
+NOTICE = re.compile("readme|licen[cs]e|credits|_about", re.I)  # how the names of a data set's credits and licence begin
+CREDITS = "CREDITS.md"  # where those go, under a name that no reader takes for data
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,13 @@ class AssignmentSetup:
         return next((part for part, own in self.code.items() if any(fnmatchcase(name, each) for each in own)), None)
 
     def notices(self, folder: Path) -> Contents:
-        """What goes with the data, if it has any: its targets, and its makers' credits and licence."""
+        """What goes with the data, if it has any: its targets and curve, and its makers' credits and licence."""
         own = (read_text(path) for path in sorted(folder.iterdir()) if NOTICE.match(path.name) and path.is_file())
         credits = (
             self.credits() if is_built_in(folder.parent if folder.name == self.name else folder) else "\n".join(own)
         )
-        targets = {TARGETS: folder / TARGETS} if (folder / TARGETS).is_file() else {}
-        return {**targets, **({CREDITS: credits} if credits else {})}
+        measured = {name: folder / name for name in (TARGETS, CURVE) if (folder / name).is_file()}
+        return {**measured, **({CREDITS: credits} if credits else {})}
 
 
 def load_setup(name: str) -> AssignmentSetup:

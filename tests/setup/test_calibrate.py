@@ -4,7 +4,9 @@ import re
 import subprocess
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +14,8 @@ from hypothesis import strategies as st
 from grader.checking import Ramp
 from grader.staff import StaffError
 from grader.staff.calibrate.baselines import bigram_nll
-from grader.staff.calibrate.command import fit
+from grader.staff.calibrate.command import fit_all
+from grader.staff.calibrate.fitting import fit, luckiest
 from tests.overlays import ROOT
 from tests.setup.samples import contents, unzip
 
@@ -21,17 +24,35 @@ FEW = st.lists(st.integers(0, 1000), min_size=1, max_size=6)
 
 @given(FEW, FEW, st.sampled_from([1, -1]), st.sampled_from([1e-4, 0.01, 1, 50]), st.sampled_from([0, 0.03, 0.9]))
 def test_no_baseline_earns_anything_and_every_run_earns_all(baselines, scores, sign, scale, margin):
-    baselines, scores = [sign * scale * n for n in baselines], [sign * scale * (1001 + n) for n in scores]
-    ramp = fit("metric", baselines, scores, Ramp(0, sign), margin)
-    assert [ramp.share(value) for value in baselines] == pytest.approx([0] * len(baselines), abs=1e-9)
-    assert [ramp.share(value) for value in scores] == pytest.approx([1] * len(scores), abs=1e-9)
+    for log in (False, True):
+        on_scale = (lambda n: scale * (1 + n) ** sign) if log else (lambda n: sign * scale * n)
+        low, high = [on_scale(n) for n in baselines], [on_scale(1001 + n) for n in scores]
+        ramp = fit(low, high, Ramp(2, 2 + sign, log), margin)
+        assert [ramp.share(value) for value in low] == pytest.approx([0] * len(low), abs=1e-6)
+        assert [ramp.share(value) for value in high] == pytest.approx([1] * len(high), abs=1e-6)
 
 
 def test_the_room_is_the_margin_or_the_spread():
-    assert fit("nll", [2.5], [1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.625)
-    assert fit("nll", [2.5], [1.0, 1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.75)
-    with pytest.raises(StaffError, match="no better than the trivial baseline"):
-        fit("nll", [2.5], [1.5, 2.6], Ramp(2, 1), 0.03)
+    assert fit([2.5], [1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.625)
+    assert fit([2.5], [1.0, 1.5], Ramp(2, 1), 0.125) == Ramp(2.5, 1.75)
+    assert fit([10_000], [100], Ramp(2, 1, log=True), 0.5) == Ramp(10_000, 1000, log=True)
+    assert fit([2.5], [1.5, 2.6], Ramp(2, 1), 0.03) is None
+
+
+def test_twenty_untrained_seeds_put_zero_above_the_best_of_a_hundred_more():
+    rng = np.random.default_rng(0)
+    beaten = [luckiest(list(rng.normal(size=20)), Ramp(0, 1)) < rng.normal(size=100).max() for _ in range(500)]
+    assert np.mean(beaten) < 0.25
+    assert 3.2 < luckiest([3.3, 3.31, 3.32, 3.33, 900], Ramp(2, 1)) < 3.3
+
+
+def test_a_metric_that_training_does_not_improve_gets_no_target(capsys):
+    assignment = SimpleNamespace(name="a", ramps={"mcc": Ramp(0, 1), "auc": Ramp(0.5, 1)})
+    scores = [{"mcc": 0.05, "auc": 0.9}, {"mcc": 0.1, "auc": 0.9}]
+    assert fit_all(assignment, {"mcc": 0.07, "auc": 0.5}, scores, 0) == {"auc": Ramp(0.5, 0.9)}
+    assert "mcc is no better than the 0.07 that needs no training" in capsys.readouterr().out
+    with pytest.raises(StaffError, match="no targets were written"):
+        fit_all(assignment, {"mcc": 0.07, "auc": 0.95}, scores, 0)
 
 
 def test_the_bigram_baseline():

@@ -1,43 +1,43 @@
-"""Write a data folder's targets.json: zero is a trivial baseline, full marks what the handout's recipe reaches."""
+"""Write a data folder's targets.json: zero is the best that needs no training, full marks what the recipe reaches."""
 
 import math
 import os
 import shlex
 import shutil
-import statistics
-import subprocess
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from seqlab.data import DataError, read_text
+from seqlab.data import DataError
+from seqlab.data.curve import CURVE, make_curve
 
 from ...checking import Assignment, Ramp
 from ...console import NOTHING_DONE, plain
-from ...course import AssignmentSettings, Course
 from ...datasets.folders import TARGETS
 from ...files import write_json
-from ...judge import grade
 from ...sandbox.launcher import Launcher
-from ...settings import Settings
 from .. import StaffError
-from ..assignment_setup import CHECKOUT, AssignmentSetup, load_setup
+from ..assignment_setup import load_setup
+from ..data.command import split_if_missing
 from ..flags import add_assignment_flag
 from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data
+from .bench import Bench, Metrics
+from .fitting import apart, best_of, fit, luckiest
 
-Metrics = dict[str, float]
+RESULTS = "*/*/result.json"  # one for each run
 FAIR_GAP = 0.1  # of a ramp, which is 3 points of 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_assignment_flag(parser)
-    add("--data", type=Path, metavar="DIR", help=f"the students' data: {COURSE / PUBLIC} if made, else the built-in")
+    add("--data", type=Path, metavar="DIR", help=f"the students' data (default: {COURSE / PUBLIC}, made if need be)")
     add("--seconds", type=float, default=600, help="a student's time to train (default: 600)")
     add("--threads", type=int, default=2, help="a student's CPU cores (default: 2)")
     add("--seeds", type=int, default=3, metavar="N", help="how many runs (default: 3)")
+    add("--untrained", type=int, default=20, metavar="N", help="how many untrained models to score (default: 20)")
     add(
         "--margin",
         type=float,
@@ -50,8 +50,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    if not (0 < args.seconds < math.inf and args.threads > 0 and args.seeds > 0 and 0 <= args.margin < 1):
-        raise StaffError("--seconds, --threads and --seeds must be above 0, and --margin from 0 to below 1")
+    if not (0 < args.seconds < math.inf and min(args.threads, args.seeds, args.untrained) > 0 and 0 <= args.margin < 1):
+        raise StaffError(
+            "--seconds, --threads, --seeds and --untrained must be above 0, and --margin from 0 to below 1"
+        )
+    if not args.data:
+        split_if_missing(args.names)
     found = students_data(args.data, args.names)
     data = {each: folder for each, folder in found.items() if each.ramps and load_setup(each.name).command}
     if not data:
@@ -79,90 +83,78 @@ def run(args: Namespace) -> int:
 
 def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: Launcher) -> None:
     """The hidden folder gets the same targets, so that a student's two scores agree."""
-    setup, defaults = load_setup(assignment.name), assignment.ramps
-    folders = [folder, *filter(None, [hidden_twin(folder)])]
-    baselines, home = [setup.baseline(each) for each in folders], calibration_folder(setup, folder)
-    runs: list[list[Metrics]] = []  # for each seed, on each folder
+    setup, folders = load_setup(assignment.name), [folder, *filter(None, [hidden_twin(folder)])]
+    home = calibration_folder(setup, folder)
+    recipe = setup.recipe if args.recipe is None else shlex.split(args.recipe)
+    flags = [*(["--seconds", f"{args.seconds:g}"] if setup.fills_the_time else []), *recipe]
     with tempfile.TemporaryDirectory(prefix="seqlab-") as scratch:
-        package = copy_reference(Path(scratch))
+        bench = Bench(assignment, setup, copy_reference(Path(scratch)), folder, home, args.threads, launcher)
+        zeros = without_training(bench, folders, recipe, args.untrained)
+        runs: dict[Path, list[Metrics]] = {}  # by weights file, on each folder
+        earlier = set(home.glob(RESULTS))
         for seed in range(args.seeds):
-            _train(setup, package, folder, home, seed, args)
-            shutil.copyfile(package / setup.weights, Path(scratch, f"{seed}.th"))
-            runs.append([dict(_measure(assignment, package, each, launcher)) for each in folders])
-            print(f"{setup.name}, seed {seed}: {_listed(runs[-1])}", flush=True)
-        print(f"{setup.name}, trivial baseline: {_listed(baselines)}")
-        ramps = {
-            name: fit(
-                name, [own[name] for own in baselines], [own[name] for run in runs for own in run], ramp, args.margin
-            )
-            for name, ramp in defaults.items()
-        }
-        name, ramp = next(iter(ramps.items()))
-        best = max(range(args.seeds), key=lambda seed: runs[seed][0][name] * (ramp.full - ramp.zero))
-        shutil.copyfile(Path(scratch, f"{best}.th"), home / "weights.th")  # for `handout` to prove itself with
+            [weights] = bench.train(flags, [seed], f"seed {seed}", home)
+            runs[weights] = [_scores(bench, weights, each) for each in folders]
+            print(f"{setup.name}, seed {seed}: {_listed(runs[weights])}", flush=True)
+        ramps = fit_all(assignment, zeros, [own for run in runs.values() for own in run], args.margin)
+        first = next(iter(ramps))
+        by_score = {run[0][first]: weights for weights, run in runs.items()}
+        shutil.copyfile(by_score[best_of([*by_score], ramps[first])], home / "weights.th")  # `handout` proves with it
+    make_curve([path.parent for path in sorted(set(home.glob(RESULTS)) - earlier)], folder / CURVE)
     for each in folders:
-        write_json(each / TARGETS, {name: vars(ramp) for name, ramp in ramps.items()})
+        write_json(each / TARGETS, {name: {"zero": ramp.zero, "full": ramp.full} for name, ramp in ramps.items()})
     told = "; ".join(f"{name}: no points at {ramp.zero:g}, full marks at {ramp.full:g}" for name, ramp in ramps.items())
     print(f"Wrote {' and '.join(str(each / TARGETS) for each in folders)}. {told}", flush=True)
-    for name, ramp in ramps.items():
-        gap = max(abs((run[0][name] - run[-1][name]) / (ramp.full - ramp.zero)) for run in runs)
-        if gap > FAIR_GAP:
-            print(
-                f"warning: one model's {name} differs between the students' data and the hidden data by {gap:.0%} of "
-                "the ramp, so grades below full marks may surprise: bring more data, or give this part fewer points",
-                file=sys.stderr,
-            )
-
-
-def fit(metric: str, baselines: Sequence[float], scores: Sequence[float], default: Ramp, margin: float) -> Ramp:
-    """The ramp on which no baseline earns anything, and the worst score earns everything with room to spare.
-
-    The room is `margin` of the ramp, or the scores' standard deviation if that is more, but at most half the ramp.
-    """
-    sign = math.copysign(1, default.full - default.zero)
-    zero, worst = max(sign * value for value in baselines), min(sign * value for value in scores)
-    if worst <= zero:
-        raise StaffError(
-            f"a run's {metric} is {sign * worst:.4g}, no better than the trivial baseline's {sign * zero:.4g}, "
-            "so no targets were written: allow more --seconds, try another --recipe, or bring more data"
+    if (gap := max(apart(run[0][first], run[-1][first], ramps[first]) for run in runs.values())) > FAIR_GAP:
+        print(
+            f"warning: one model's {first} differs between the students' data and the hidden data by {gap:.0%} of "
+            "the ramp, so grades below full marks may surprise: bring more data, or give this part fewer points",
+            file=sys.stderr,
         )
-    room = max(margin * (worst - zero), min(statistics.pstdev(scores), (worst - zero) / 2))
-    digits = 2 - math.floor(math.log10(worst - room - zero))  # three for the ramp's length
-    zero, full = math.ceil(zero * 10**digits), math.floor((worst - room) * 10**digits)
-    return Ramp(*(round(sign * value / 10**digits, digits) + 0.0 for value in (zero, full)))
 
 
-def _train(setup: AssignmentSetup, package: Path, data: Path, home: Path, seed: int, args: Namespace) -> None:
-    recipe = setup.recipe if args.recipe is None else shlex.split(args.recipe)
-    budget = ["--seconds", str(args.seconds)] if setup.fills_the_time else []
-    flags = ["--data", str(data.resolve()), "--log_dir", str(home.resolve()), "--device", "cpu", "--seed", str(seed)]
-    home.mkdir(parents=True, exist_ok=True)
-    log, python_path = home / f"seed-{seed}.txt", os.pathsep.join([str(package.parent), str(CHECKOUT)])
-    environment = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(args.threads)) | {"PYTHONPATH": python_path}
-    # As `python -m`, but the copy comes before the working folder, whose own weights must stay as they are.
-    start = "import runpy, sys; sys.path.pop(0); runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
-    command = [sys.executable, "-c", start, setup.command, *flags, *budget, "--promote", *recipe]
-    print(f"{setup.name}, seed {seed}: python -m {shlex.join([setup.command, *budget, *recipe])} > {log}", flush=True)
-    (package / setup.weights).unlink(missing_ok=True)
-    with log.open("wb") as output:
-        subprocess.run(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=os.environ | environment)
-    if not (package / setup.weights).exists():
-        raise StaffError(f"training {setup.name} failed: {''.join(read_text(log).splitlines()[-1:])} (see {log})")
+def without_training(bench: Bench, folders: list[Path], recipe: Sequence[str], seeds: int) -> Metrics:
+    """For each metric, the best that the assignment's own baseline reaches, or a lucky untrained model."""
+    name, ramps = bench.setup.name, bench.assignment.ramps
+    baselines = [bench.setup.baseline(each) for each in folders]
+    print(f"{name}, the best baseline that needs no training: {_listed(baselines)}", flush=True)
+    files = bench.train([*recipe, "--steps", "0"], range(seeds), "untrained", bench.package.with_name("log"))
+    untrained = [bench.measure(weights, folders[-1])[0] for weights in files]  # what has no score earns no points
+    scores = {metric: found for metric in ramps if (found := [own[metric] for own in untrained if metric in own])}
+    lucky = {metric: luckiest(values, ramps[metric]) for metric, values in scores.items()}
+    best = {metric: best_of(values, ramps[metric]) for metric, values in scores.items()}
+    print(f"{name}, the best of {seeds} untrained: {_listed([best])}. With more luck: {_listed([lucky])}", flush=True)
+    found = {metric: [own[metric] for own in (*baselines, lucky) if metric in own] for metric in ramps}
+    return {metric: best_of(values, ramps[metric]) for metric, values in found.items() if values}
 
 
-def _measure(assignment: Assignment, package: Path, data: Path, launcher: Launcher) -> Iterator[tuple[str, float]]:
-    """The graded metrics, as the judge computes them."""
-    for part in (part for part in assignment.parts if part.targets):
-        others = tuple(each.name for each in assignment.parts if each is not part)
-        course = Course({assignment.name: AssignmentSettings(given=others)})
-        report = grade(package, launcher, Settings((assignment.name,), data=data, reveal=True), course=course)
-        [result] = report.assignments[0].parts
-        if not part.targets.keys() <= result.metrics.keys():
-            failed = next(check for check in reversed(result.checks) if check.status != "passed")
-            raise StaffError(f"the trained {assignment.name} model could not be scored on {data}: {failed.message}")
-        yield from ((metric, result.metrics[metric]) for metric in part.targets)
+def fit_all(assignment: Assignment, zeros: Metrics, scores: list[Metrics], margin: float) -> dict[str, Ramp]:
+    """A ramp for each metric that training is seen to improve. There must be one."""
+    ramps, misses = {}, []
+    for name, default in assignment.ramps.items():
+        if name not in zeros or not all(name in own for own in scores):
+            misses.append(f"{name} was not measured")
+        elif ramp := fit([zeros[name]], [own[name] for own in scores], default, margin):
+            ramps[name] = ramp
+        else:
+            misses.append(f"a run's {name} is no better than the {zeros[name]:.4g} that needs no training")
+    if not ramps:
+        raise StaffError(
+            f"{'; '.join(misses)}, so no targets were written: allow more --seconds, try another --recipe, or bring"
+            " more data"
+        )
+    for miss in misses:
+        print(f"{assignment.name}: {miss}, so it gets no target")
+    return ramps
+
+
+def _scores(bench: Bench, weights: Path, data: Path) -> Metrics:
+    metrics, failure = bench.measure(weights, data)
+    if not metrics:
+        raise StaffError(f"the trained {bench.setup.name} model could not be scored on {data}: {failure}")
+    return metrics
 
 
 def _listed(on_each_folder: list[Metrics]) -> str:
     public, *hidden = ("  ".join(f"{name} {value:.4g}" for name, value in own.items()) for own in on_each_folder)
-    return f"{public} (hidden: {hidden[0]})" if hidden else public
+    return f"{public} (hidden: {hidden[0]})" if hidden else public or "no score"
