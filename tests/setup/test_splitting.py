@@ -86,3 +86,15 @@ def test_held_out_text_has_only_characters_that_students_have_seen(tmp_path):
     (tmp_path / "a.txt").write_text("".join(lines), encoding="utf-8")
     split = split_text(tmp_path, Secret(bytes(32)))
     assert set(split.hidden["valid.txt"] + split.public["valid.txt"]) <= set(split.public["train.txt"])
+
+
+def test_a_rare_space_still_parts_words_in_held_out_text(tmp_path):
+    hidden = split_text_of(tmp_path, speeches()).hidden["valid.txt"]
+    line = max(hidden.splitlines(), key=len)
+    for space in "\u00a0\u2009":
+        assert split_text_of(tmp_path, speeches().replace(line, line.replace(" ", space))).hidden["valid.txt"] == hidden
+
+
+def split_text_of(folder, text):
+    (folder / "a.txt").write_text(text, encoding="utf-8")
+    return split_text(folder, Secret(bytes(32)))

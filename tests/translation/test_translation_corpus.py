@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.assignments.translation.staff import setup
+from grader.staff.data.splitting import Secret
 from homework.translation import __main__ as script
 from homework.translation import clean_pairs
 from homework.translation.data import group_by_length
@@ -90,7 +91,7 @@ def test_an_unusable_corpus_gets_one_line(tmp_path, message):
 
 
 def test_staff_split_the_sentences_of_a_table_with_ids(tmp_path):
-    made = setup.split(write(tmp_path, SAME_CORPUS["ids"]), bytes(32))
+    made = setup.split(write(tmp_path, SAME_CORPUS["ids"]), Secret(bytes(32)))
     lines = "".join([*made.public.values(), *made.hidden.values()]).splitlines()
     assert sorted(lines) == sorted(TABBED.splitlines())
 

@@ -15,7 +15,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from seqlab.data import read_text
+from seqlab.data.charrnn import read_book, text_files
 
 from .. import StaffError
 
@@ -29,7 +29,6 @@ NEAR = 5  # two texts are near-copies if leaving at most one word out of each ma
 RUN = 12  # or if they share this many words in a row
 LARGEST_GROUP = 0.1  # of the test data. A larger group of near-copies would skew it, and is trained on
 PASSAGE = 1000  # letters, on average
-NOTICE = re.compile("readme|licen[cs]e|credits|_about", re.I)  # how the names of a data set's credits and licence begin
 
 
 @dataclass(frozen=True)
@@ -105,14 +104,13 @@ def deal(
 
 def split_text(folder: Path, secret: Secret) -> Split:
     """The folder's .txt files as one running text, dealt by the passage into train.txt and valid.txt."""
-    texts = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".txt"]
-    paths = [path for path in texts if not NOTICE.match(path.name)]
-    if not paths:
+    if not (paths := text_files(folder)):
         raise StaffError(f"there is no .txt file in {folder}")
-    text = "".join(f"{body}\n" for path in paths if (body := read_text(path).strip("\n")))
+    text = "".join(map(read_book, paths))
     sides = deal(passages(text), lambda passage: [passage], secret, 0.05, most=200, least=2)
     training = "".join(sides.training)
-    unseen = dict.fromkeys(map(ord, set(text) - set(training)))  # no student's vocabulary could hold these
+    # No student's vocabulary could hold these. One that parts two words leaves a space.
+    unseen = {ord(each): " " * (each.isspace() or each in "\u200b–—") for each in set(text) - set(training)}
     validation, test = ("".join(side).translate(unseen) for side in (sides.validation, sides.test))
     return Split({"train.txt": training, "valid.txt": validation}, {"valid.txt": test}, sides.summary("passages"))
 
