@@ -8,6 +8,7 @@ ARG PIP_EXTRA_INDEX_URL
 
 COPY grader /autograder/source/grader
 COPY seqlab /autograder/source/seqlab
+COPY tuned /autograder/source/tuned
 COPY homework /autograder/source/homework
 COPY bundle.py course.tom[l] /autograder/source/
 COPY grader/staff/gradescope/image /autograder/source

@@ -44,8 +44,9 @@ test-lowest: data $(LOWEST)/.ready
 	$(subst $(BIN),$(LOWEST)/bin,$(PYTEST)) -m "not slow"
 
 $(LOWEST)/.ready: setup.cfg
-	uv venv --quiet --allow-existing --seed --python 3.10 $(LOWEST)
-	uv pip install --quiet --python $(LOWEST) --upgrade --resolution lowest-direct --all-extras -r setup.cfg
+	uv venv --quiet --allow-existing --python 3.10 $(LOWEST)
+	uv pip install --quiet --python $(LOWEST) --exact --upgrade --resolution lowest-direct \
+		-r setup.cfg --extra staff --extra cluster --extra test 'pip>=23'
 	touch $@
 
 bench: data

@@ -46,7 +46,8 @@ jobs:
           python-version: "3.11"
       - run: python -m pip install -r requirements.txt
       - run: python -m grader homework -v --fail-under 600
-      - run: python -m homework.train --seconds 10
+      # GitHub's macOS runners report an MPS device, but can't use it.
+      - run: python -m homework.train --seconds 10 --device cpu
       - run: python bundle.py homework abc123
       - run: python -m grader abc123.zip --fail-under 600
       - run: python -m pytest -q -m "not slow" tests/language tests/charrnn tests/core/test_bundle.py

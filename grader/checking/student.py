@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from ..datasets.folders import DataFolder
 from ..probing import Probe
 from ..probing.values import Mismatch, conform
 from ..sandbox.connection import ChildLost
@@ -30,13 +29,24 @@ class Child(Protocol):
     def close(self) -> None: ...
 
 
+class Data(Protocol):
+    """An assignment's data folder."""
+
+    @property
+    def hidden_seed(self) -> int | None: ...
+
+    def require(self) -> Path: ...
+
+    def targets(self) -> dict[str, tuple[float, float]]: ...
+
+
 @dataclass
 class PartContext:
     """What the checks of one part share."""
 
     connect: Callable[[bool], Child]  # a new child, with the submission or without
     package: Path
-    data: DataFolder
+    data: Data
     targets: dict[str, Ramp]
     cores: int
     seeds: tuple[int, ...] = (0,)

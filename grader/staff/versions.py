@@ -8,14 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO
 
-import seqlab
-
 from .. import assignments
 from ..course import Course
 from ..settings import Settings
 from .data_files import data_files
 
-GRADER, SEQLAB = assignments.HOME.parent, Path(seqlab.__file__).parent
+GRADER = assignments.HOME.parent
+SEQLAB = GRADER.with_name("seqlab")
 # These have no bearing on a score, or are counted with an assignment.
 NO_BEARING = tuple(f"grader/{name}" for name in ("staff/", "report/", "assignments/", "__main__.py"))
 
