@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from grader import assignments
-from grader.course import read_course
+from grader.course import Course, read_course
 from grader.staff import StaffError
 from grader.staff.assignment_setup import load_setup
 from grader.staff.handout import pages
+from grader.staff.handout.code import collect_code
 from grader.staff.handout.command import assemble
 from grader.staff.handout.leaks import find_leaks
 from grader.staff.handout.markers import strip
@@ -18,7 +19,7 @@ from grader.staff.places import students_data
 from tests.overlays import ROOT
 from tests.setup.samples import contents, read, unzip
 
-BLOCK = re.compile(r"^ *# BEGIN (?:SOLUTION|STAFF)\n(.*?)^ *# END ", re.S | re.M)
+BLOCK = re.compile(r"^ *# BEGIN SOLUTION\n(.*?)^ *# END ", re.S | re.M)
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +43,7 @@ def triples(text):
 def test_no_code_from_a_marked_block_is_handed_out(texts):
     """Found without the command's own parser or search."""
     marked = {path: BLOCK.findall(read(path)) for path in ROOT.glob("homework/**/*.py")}
-    assert sum(map(len, marked.values())) > 80
+    assert sum(map(len, marked.values())) > 50
     handed_out = set().union(*map(triples, texts.values()))
     for path, blocks in marked.items():
         starter = texts.get(path.relative_to(ROOT).as_posix(), "")
@@ -55,21 +56,23 @@ def test_no_code_from_a_marked_block_is_handed_out(texts):
 
 def test_it_holds_nothing_of_the_staffs(files, texts):
     assert [name for name in files if name.endswith(".th")] == ["homework/bigram.th"]
-    assert not [name for name in files if re.search(r"staff|overlay|tests/|docs/answers|hidden|secret|text\.txt", name)]
+    assert not [
+        name for name in files if re.search(r"staff|tuned|overlay|tests/|docs/answers|hidden|secret|text\.txt", name)
+    ]
     for name, text in texts.items():
-        assert not re.search(r"--best\b|\bdef best\(cls|(BEGIN|END) (SOLUTION|STAFF)|(?i:\bmuon\b)", text), name
+        assert not re.search(r"(BEGIN|END) (SOLUTION|STAFF)|^\s*(from|import) tuned|class Muon", text, re.M), name
+    assert {"seqlab/run.py", "seqlab/data/names.py", "grader/update/__main__.py"} < files.keys()
 
 
-def test_the_sheets_and_help_name_only_flags_that_students_have(texts):
-    flags = re.compile(r"(?<![\w-])--[a-z][\w-]+")
-    staff = {
-        flag for path in ROOT.glob("homework/**/*.py") for b in BLOCK.findall(read(path)) for flag in flags.findall(b)
-    }
-    theirs = {flag for text in texts.values() for flag in re.findall(r'\(\s*"(--[\w-]+)",', text)}
-    modes = {"--train", "--evaluate", "--infer"}
-    assert "--best" in staff - theirs
+def test_the_sheets_name_only_flags_that_students_have(texts):
+    def flags_in(sources):
+        return {f"--{name}" for source in sources for name in re.findall(r"^    (\w+): .* = flag\(", source, re.M)}
+
+    only_tuned = flags_in(map(read, ROOT.glob("tuned/**/*.py"))) - flags_in(texts.values())
+    assert "--best" in only_tuned
     for name, text in texts.items():
-        assert not set(flags.findall(text)) & (staff - theirs - modes), name
+        if name.endswith((".md", ".ipynb")) or name.startswith("homework/"):
+            assert not set(re.findall(r"(?<![\w-])--\w+", text)) & only_tuned, name
 
 
 def test_the_code_is_tidy(texts, tmp_path):
@@ -123,7 +126,7 @@ def test_a_faulty_reference_stops_the_command(clone, python, fault):
         (clone / "homework/old.py").write_text("".join(["def f():\n", *lines[begin + 1 : end]]), encoding="utf-8")
         says = f"error: code from the block at homework/language.py:{begin + 1} stands in homework/old.py too"
     done = python("-m", "grader.staff", "handout", "a.zip", "-a", "language", "--data", ROOT / "data", cwd=clone)
-    assert done.returncode == 2 and done.stderr.startswith(says)
+    assert done.returncode == 2 and done.stderr.partition("\n")[2].startswith(says)
     assert not (clone / "a.zip").exists()
 
 
@@ -136,6 +139,8 @@ def test_one_assignment_with_the_courses_settings(small_course, staff, unproved,
     top = unzip("week 5.zip", office / "student")
     found = contents(top)
     assert not [name for name in found if re.search("names|charrnn|translation|dictionary|acceptability", name)]
+    own = [name for name in found if name.startswith("homework/")]
+    assert len(own) <= 8
     assert found["data/valid.txt"] == (small_course / "public/language/valid.txt").read_bytes()
     sheet = found["docs/assignments/language.md"].decode()
     for row in (
@@ -217,3 +222,23 @@ def test_the_first_parts_work_when_given_and_earn_nothing_in_the_rest(staff, mon
 def test_a_given_part_that_needs_another_names_it(staff):
     with pytest.raises(StaffError, match=r"charrnn\.evaluate doesn't work as given.*Add --give charrnn\.train$"):
         staff("handout", "a.zip", "-a", "charrnn", "--give", "evaluate")
+
+
+def test_the_readme_says_where_torch_does_not_run(texts):
+    assert re.search(r"Intel Mac.*Windows on Arm.*Colab", texts["README.md"], re.S)
+
+
+def test_a_language_handout_is_small_enough_to_read():
+    code = collect_code([load_setup("language")], Course()).files
+    own = [text for name, text in code.items() if name.startswith("homework/") and name.endswith(".py")]
+    assert sum(len(text.splitlines()) for text in own) <= 600
+
+
+def test_the_settings_in_the_working_folder_are_used_and_named(small_course, staff, unproved, office, capsys):
+    Path("groups.csv").write_bytes(b"id,group\n")
+    Path("course.toml").write_bytes(b'[language]\npoints = { tcn = 33 }\ndue = 2027-01-31\ngroups = "groups.csv"\n')
+    assert staff("handout", "out/a.zip", "--give", "beam_search") == 0
+    assert "Settings: course.toml" in capsys.readouterr().err
+    assert read_course(unzip("out/a.zip", office) / "course.toml").of("language").points == {"tcn": 33}
+    schedule = read_course(Path("out/a.settings.toml")).schedule("language")
+    assert schedule.due == read_course().schedule("language").due and schedule.groups.samefile("groups.csv")

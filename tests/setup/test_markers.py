@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from grader.staff import StaffError
 from grader.staff.handout.markers import strip
 
-KINDS = st.lists(st.sampled_from(["open", "SOLUTION", "STAFF", "quoted"]), min_size=1, max_size=8)
-MARKERS = [f"# {edge} {kind}" for edge in ("BEGIN", "END") for kind in ("SOLUTION", "STAFF")]
+KINDS = st.lists(st.sampled_from(["open", "SOLUTION", "quoted"]), min_size=1, max_size=8)
+MARKERS = ["# BEGIN SOLUTION", "# END SOLUTION"]
 
 
 def program(kinds, in_a_class):
@@ -19,14 +19,13 @@ def program(kinds, in_a_class):
         lines += {
             "open": head + body,
             "SOLUTION": [*head, "    # BEGIN SOLUTION", *body, "    # END SOLUTION"],
-            "STAFF": ["# BEGIN STAFF", *head, *body, "# END STAFF"],
             "quoted": [*head, '    x = """', "    # BEGIN SOLUTION", '    """', *body],
         }[kind]
     return "\n".join(["class Model:", "    pass", *(f"    {line}" for line in lines)] if in_a_class else lines) + "\n"
 
 
 @given(KINDS, st.booleans(), st.sets(st.integers(0, 7)))
-def test_solutions_become_stubs_and_staff_blocks_go(kinds, in_a_class, given_ones):
+def test_solutions_become_stubs(kinds, in_a_class, given_ones):
     prefix = "Model." * in_a_class
     result = strip(program(kinds, in_a_class), "a.py", {f"{prefix}f{i}" for i in given_ones}.__contains__)
     space = {}
@@ -34,11 +33,8 @@ def test_solutions_become_stubs_and_staff_blocks_go(kinds, in_a_class, given_one
     functions = vars(space["Model"]) if in_a_class else space
     stubs = [i for i, kind in enumerate(kinds) if kind == "SOLUTION" and i not in given_ones]
     assert result.stubs == [f"{prefix}f{i}" for i in stubs]
-    for i, kind in enumerate(kinds):
-        assert (str(1000 + i) in result.text) == (kind != "STAFF" and i not in stubs)
-        if kind == "STAFF":
-            assert f"f{i}" not in functions
-            continue
+    for i in range(len(kinds)):
+        assert (str(1000 + i) in result.text) == (i not in stubs)
         function = functions[f"f{i}"]
         assert (function.__doc__, function.__annotations__) == (f"Contract {i}.", {"x": int, "return": int})
         if i in stubs:
@@ -49,7 +45,7 @@ def test_solutions_become_stubs_and_staff_blocks_go(kinds, in_a_class, given_one
     assert strip(result.text, "a.py").text == result.text
 
 
-@given(KINDS.filter(lambda kinds: {"SOLUTION", "STAFF"} & set(kinds)), st.data())
+@given(KINDS.filter(lambda kinds: "SOLUTION" in kinds), st.data())
 def test_a_lost_marker_is_an_error(kinds, data):
     lines = program([kind for kind in kinds if kind != "quoted"], False).splitlines()
     del lines[data.draw(st.sampled_from([at for at, line in enumerate(lines) if line.strip() in MARKERS]))]
@@ -59,7 +55,7 @@ def test_a_lost_marker_is_an_error(kinds, data):
 
 
 @given(st.lists(st.sampled_from([*MARKERS, "def f():", "x = 1", '"""Doc."""', "", "import os", "if x:"])), st.data())
-def test_any_file_gives_python_without_markers_or_a_line_to_mend(lines, data):
+def test_any_file_gives_python_without_markers_or_a_line_to_fix(lines, data):
     source = "".join(f"{data.draw(st.sampled_from(['', '    ']))}{line}\n" for line in lines)
     try:
         text = strip(source, "a.py").text
@@ -77,10 +73,10 @@ def test_any_file_gives_python_without_markers_or_a_line_to_mend(lines, data):
         ("#BEGIN SOLUTION\nreturn 1\n#END SOLUTION", "a.py:2: write a marker like"),
         ("### START SOLUTION ###\nreturn 1\n### END SOLUTION ###", "a.py:2: write a marker like"),
         ("x = 1  # BEGIN SOLUTION\nreturn 1\n# END SOLUTION", "a.py:2: write a marker like"),
-        ("# BEGIN SOLUTION\nreturn 1\n# END STAFF", "a.py:4: END STAFF comes before the END of line 2"),
+        ("# BEGIN SOLUTION\nreturn 1\n# BEGIN SOLUTION", "a.py:4: BEGIN SOLUTION comes before the END of line 2"),
         ('# BEGIN SOLUTION\n"""Doc."""\nreturn 1\n# END SOLUTION', "a.py:2: begin after the docstring"),
         ("pass\n# BEGIN SOLUTION\n# END SOLUTION", "a.py:3: a solution block must hold code"),
-        ("# BEGIN STAFF\nreturn 1\n# END STAFF", "once its marked blocks are taken out"),
+        ("# BEGIN STAFF\nreturn 1\n# END STAFF", "a.py:2: students would get this block"),
     ],
 )
 def test_a_misplaced_marker_is_named(body, says):
@@ -92,36 +88,19 @@ WITH_IMPORTS = '''"""A file."""
 
 import heapq
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
-from .given import PAD, tuned
-
-if TYPE_CHECKING:
-    from .monitor import Monitor
+from .given import PAD
 
 
 def solve(x: "Any") -> float:
     # BEGIN SOLUTION
-    return _helper(heapq.nlargest(PAD, torch.ones(x))) + math.pi
+    return heapq.nlargest(PAD, torch.ones(x)) + math.pi
     # END SOLUTION
 
 
-# BEGIN STAFF
-SCALE = 2
-RATE = 0.01
-
-
-def _helper(x):
-    return SCALE * x
-
-
-def best(monitor: "Monitor"):
-    return tuned
-
-
-# END STAFF
 TAU = 2 * math.pi
 '''
 
@@ -129,9 +108,4 @@ TAU = 2 * math.pi
 def test_only_the_imports_that_a_student_can_use_stay():
     top = strip(WITH_IMPORTS, "a.py").text.partition("def ")[0]
     assert top == '"""A file."""\n\nimport math\nfrom typing import Any\n\nimport torch\n\nfrom .given import PAD\n\n\n'
-
-
-def test_a_given_function_brings_what_it_calls_and_no_more():
-    text = strip(WITH_IMPORTS, "a.py", lambda name: name == "solve").text
-    assert "def _helper" in text and "SCALE = 2" in text and "import heapq" in text
-    assert "best" not in text and "tuned" not in text and "RATE" not in text
+    assert "import heapq" in strip(WITH_IMPORTS, "a.py", lambda name: name == "solve").text

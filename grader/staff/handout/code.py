@@ -1,7 +1,8 @@
 """The handout's code: homework/ with stubs, and as much of seqlab and the grader as a student needs."""
 
 import ast
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,9 +55,7 @@ def _add_homework(code: Code, setups: list[AssignmentSetup], course: Course) -> 
     for setup in setups:
         for part in course.of(setup.name).given:
             if part not in setup.code:
-                raise StaffError(
-                    f"{part} can't be given: grader/assignments/{setup.name}/staff.py doesn't name its code"
-                )
+                raise StaffError(f"{part} can't be given: its rubric doesn't name its code")
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen
@@ -67,7 +66,7 @@ def _add_homework(code: Code, setups: list[AssignmentSetup], course: Course) -> 
         stripped = code.marked[label] = _strip(path, label, chosen.get(owner or ""), course)
         if stripped.stubs and owner is None:
             raise StaffError(f"{label} has a solution block, but belongs to no assignment")
-        if is_wanted and (stripped.text or not stripped.removed):
+        if is_wanted:
             code.files[label] = stripped.text
         if owner in chosen and stripped.stubs:
             code.stubs[owner][label] = list(dict.fromkeys(stripped.stubs))
@@ -94,8 +93,7 @@ def _add_grader(code: Code, setups: list[AssignmentSetup]) -> None:
         if path in builders:
             code.files[label] = NO_BUILDER.format(name=path.parent.name)
         else:
-            code.marked[label] = strip(read_text(path), label)
-            code.files[label] = code.marked[label].text
+            code.files[label] = read_text(path)
     for folder in {*folders, *(path.parent for path in core)}:
         for path in folder.rglob("*") if folder not in (GRADER, assignments.HOME) else folder.iterdir():
             if path.suffix in ASSETS:
@@ -103,10 +101,11 @@ def _add_grader(code: Code, setups: list[AssignmentSetup]) -> None:
 
 
 def _add_library(code: Code, setups: list[AssignmentSetup]) -> None:
-    """All of it, but for the readers and curves that only other assignments need."""
+    """All of it, but for what only other assignments need."""
     wanted = {None, *(setup.name for setup in setups)}
-    own = {path for path in LIBRARY.rglob("*") if _assignment_in(path.relative_to(CHECKOUT)) in wanted}
-    users = {CHECKOUT / label for label in code.files} | own
+    own = {path for path in LIBRARY.rglob("*.*") if _assignment_in(path.relative_to(CHECKOUT)) in wanted}
+    users = {CHECKOUT / label for label in code.files}
+    users |= own - _imported_from(set(HOMEWORK.rglob("*.py")) - users, set())  # what ours use too is imported again
     closed = {path for path in users if path.suffix != ".py" or path.name == "builtin.py"}
     for path in sorted(_imported_from(users, closed)):
         if path.is_relative_to(LIBRARY) and path.suffix in (".py", *ASSETS):
@@ -115,7 +114,7 @@ def _add_library(code: Code, setups: list[AssignmentSetup]) -> None:
 
 def _assignment_in(path: Path) -> str | None:
     """The assignment that a file, or a folder above it, is named after."""
-    return next((name for name in path.with_suffix("").parts if name in assignments.available()), None)
+    return next((name for name in path.with_suffix("").parts if (assignments.HOME / name / "rubric.py").exists()), None)
 
 
 def _imported_from(roots: Iterable[Path], closed: set[Path]) -> set[Path]:
@@ -128,16 +127,16 @@ def _imported_from(roots: Iterable[Path], closed: set[Path]) -> set[Path]:
     return seen
 
 
-def _imports(path: Path) -> Iterator[Path]:
+@functools.cache
+def _imports(path: Path) -> list[Path]:
+    found = []
     for node in ast.walk(ast.parse(read_text(path))):
         if isinstance(node, ast.ImportFrom):
-            home = path.parents[node.level - 1] if node.level else CHECKOUT
-            names = [f"{node.module or ''}.{alias.name}".strip(".") for alias in node.names]
+            home = path.relative_to(CHECKOUT).parts[: -node.level] if node.level else ()
+            found += [(*home, *f"{node.module or ''}.{alias.name}".strip(".").split(".")) for alias in node.names]
         elif isinstance(node, ast.Import):
-            home, names = CHECKOUT, [alias.name for alias in node.names]
-        else:
-            continue
-        for parts in (name.split(".") for name in names):
-            for place in (home.joinpath(*parts[:depth]) for depth in range(len(parts) + 1)):
-                files = (place.with_name(f"{place.name}.py"), place / "__init__.py")
-                yield from (file for file in files if {GRADER, LIBRARY} & {*file.parents} and file.is_file())
+            found += [tuple(alias.name.split(".")) for alias in node.names]
+    ours = [parts for parts in found if parts[0] in (GRADER.name, LIBRARY.name)]
+    stems = {"/".join(parts[: depth + 1]) for parts in ours for depth in range(len(parts))}
+    files = (CHECKOUT / (stem + ending) for stem in stems for ending in (".py", "/__init__.py"))
+    return [file for file in files if file.is_file()]

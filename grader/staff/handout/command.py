@@ -1,6 +1,5 @@
 """Make the zip that students start from. It is written only once its stubs score 0 and the reference full marks."""
 
-import json
 import re
 import secrets
 import shutil
@@ -39,6 +38,10 @@ from .pages import HandoutAssignment, render, requirements, sheets
 from .proof import prove_reference, prove_stubs
 
 Files = dict[str, str | Path]  # by path in the handout: the text, or the file to copy
+PYTEST_FILE = '''"""The grader's checks, one test each: python -m pytest"""
+
+from grader.pytest_checks import *  # noqa: F403
+'''
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -100,9 +103,9 @@ def run(args: Namespace) -> int:
         write_whole(args.out, archive.read_bytes())
     print(f"Wrote {args.out}: {len(files)} files in {top}/, {args.out.stat().st_size / 1e6:.1f} MB")
     for unit in units:
-        given = f", without {', '.join(unit.terms.given)} (given)" if unit.terms.given else ""
+        without = f", without {', '.join(unit.terms.given)} (given)" if unit.terms.given else ""
         points = sum(part.points for part in unit.assignment.parts)
-        print(f"  {unit.name}: {points:g} points from the grader{given}; data from {unit.data}")
+        print(f"  {unit.name}: {points:g} points from the grader{without}; data from {unit.data}")
     if unsplit:
         _say(
             f"warning: students get all of this data for {', '.join(unsplit)}, so no hidden test can be made from it. "
@@ -165,6 +168,8 @@ def assemble(
     files = code.files | sheets(units, course.honour_code)
     files["README.md"] = render("README.md", units=units, version=version)
     files[ANSWERS] = render("answers.md", units=units, version=version)
+    files["pytest.ini"] = "[pytest]\ntestpaths = test_homework.py\npythonpath = .\n"
+    files["test_homework.py"] = PYTEST_FILE
     files["requirements.txt"] = requirements(setups)
     files[FILE.name] = as_toml(course, [unit.name for unit in units])
     texts = {path: text for path, text in files.items() if isinstance(text, str)}
@@ -179,8 +184,7 @@ def assemble(
         shown = [path for path in editable if owners.get(path) == unit.name or path == "homework/__init__.py"]
         book = f"notebooks/{unit.name}.ipynb"
         editable[book] = notebook(unit, texts, shown, version=version, top=top, zip_name=name)
-        targets = json.dumps({metric: {"zero": ramp.zero, "full": ramp.full} for metric, ramp in unit.targets.items()})
-        own = {TARGETS: f"{targets}\n", **unit.setup.files(unit.data), **unit.setup.notices(unit.data)}
+        own = {**unit.setup.files(unit.data), **unit.setup.notices(unit.data)}
         own = {unit.data_folder + file: contents for file, contents in own.items()} | {book: editable[book]}
         files |= own
         owners |= dict.fromkeys([*own, unit.sheet], unit.name)

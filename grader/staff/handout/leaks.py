@@ -1,4 +1,4 @@
-"""Finds code from a solution or staff block that stands elsewhere in the handout, such as in a check or a sheet."""
+"""Finds code from a solution block that stands elsewhere in the handout, such as in a check or a sheet."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
