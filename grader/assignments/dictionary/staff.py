@@ -15,6 +15,7 @@ from .data import evaluation_file, read_evaluation, table_file
 from .oracles import Ranker
 
 DESCRIPTIONS, VALIDATION = EVALUATION
+ENDINGS = ("", "'s", "s", "es", "d", "ed", "ing")  # an unknown word counts as its stem
 RECIPE = (
     "--pretrained_input --loss softmax --common_first --word_dropout 0.15 --optimizer adamw --learning_rate 0.003"
     " --weight_decay 0.1 --schedule decay --precision auto --num_epochs 4"
@@ -56,7 +57,11 @@ def baseline(folder: Path) -> dict[str, float]:
     """The best of several means of a description's word vectors, in which common words count for less."""
     table, pairs = Table.load(table_file(folder)), read_evaluation(folder)
     rows, shares = {word: row for row, word in enumerate(table.words)}, table.counts / max(1, table.counts.sum())
-    bags = [[rows[word] for word in description.split() if word in rows] for _, description in pairs]
+
+    def row_of(word: str) -> int | None:
+        return next((rows[stem] for stem in map(word.removesuffix, ENDINGS) if stem in rows), None)
+
+    bags = [[row for row in map(row_of, description.split()) if row is not None] for _, description in pairs]
     ranker, medians = Ranker(table), []
     for damping in (3e-4, 1e-3, 1):
         weights = damping / (damping + shares)
