@@ -7,7 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking import (
+    Failure,
+    Slip,
+    Student,
+    close,
+    expect,
+    expect_close,
+    expect_each,
+    expect_shape,
+    log_softmax,
+    once,
+)
 from ...checking.properties import expect_layers_train, expect_padding_ignored, expect_repeatable
 from ...probing import Floats, Ints
 from . import oracles, probes
@@ -252,7 +263,7 @@ def bow_mean(student: Student) -> None:
     expect_pooling(student, bow(student), "Average the words of each row, then apply the linear map and nothing else.")
 
 
-@encoders.check(points=3.5, needs=[bow_mean])
+@encoders.check(points=4, needs=[bow_mean])
 def bow_padding(student: Student) -> None:
     """BagOfWords ignores padding"""
     expect_padding(student, bow(student), "Only the first lengths[b] words of row b count, whatever the padding holds.")
@@ -265,7 +276,7 @@ def recurrent_state(student: Student) -> None:
     expect_pooling(student, recurrent(student), advice)
 
 
-@encoders.check(points=4, needs=[recurrent_state])
+@encoders.check(points=5, needs=[recurrent_state])
 def recurrent_padding(student: Student) -> None:
     """RecurrentEncoder stops at each row's last real word"""
     expect_padding(student, recurrent(student), "Row b ends after lengths[b] words. The lengths come in any order.")
@@ -274,22 +285,29 @@ def recurrent_padding(student: Student) -> None:
 ENCODING = [bow_mean, recurrent_state]
 
 
+def expect_any_batch(student: Student, reading: Reading) -> None:
+    name = reading.name
+    for lengths in ([3, 2], [2], [1], [1, 1], [7] * 7):
+        batch = reading.batch(student, lengths)
+        expect_shape(probes.encode(student, name, SIZES[name], *batch), (len(lengths), SIZES[name][-1]), student.asked)
+        compare(student, reading, *batch, "")
+    words, counts = reading.batch(student, [3, 3])
+    words[0, 1] = words[1, 2, 0] = 0
+    compare(student, reading, words, counts, "Zeros are taken for padding. Only lengths says what is padding.")
+    compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), "It goes wrong only in a large batch.")
+    compare(student, reading, *reading.batch(student, [300, 35]), "It goes wrong only for long rows.")
+    compare(student, reading, *reading.batch(student, [3, 2], REAL_SIZES[name][0]), "", real=True)
+
+
+def expect_any_device(student: Student, reading: Reading) -> None:
+    probes.encode_on_gpu(student, reading.name, SIZES[reading.name], *reading.batch(student, [3, 2]))
+
+
 @encoders.check(points=1.5, backed_by=ENCODING)
 def any_batch(student: Student) -> None:
-    """The encoders take one row, one word, many of each, vectors of zeros, and the real sizes"""
-    for reading in readings(student):
-        name = reading.name
-        for lengths in ([3, 2], [2], [1], [1, 1], [7] * 7):
-            batch = reading.batch(student, lengths)
-            output = probes.encode(student, name, SIZES[name], *batch)
-            expect_shape(output, (len(lengths), SIZES[name][-1]), student.asked)
-            compare(student, reading, *batch, "")
-        words, counts = reading.batch(student, [3, 3])
-        words[0, 1] = words[1, 2, 0] = 0
-        compare(student, reading, words, counts, "Zeros are taken for padding. Only lengths says what is padding.")
-        compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), "It goes wrong only in a large batch.")
-        compare(student, reading, *reading.batch(student, [300, 35]), "It goes wrong only for long rows.")
-        compare(student, reading, *reading.batch(student, [3, 2], REAL_SIZES[name][0]), "", real=True)
+    """The encoders take one row, one word, many of each, vectors of zeros and the real sizes, and run on a GPU"""
+    tests = (expect_any_batch, expect_any_device)
+    expect_each(*(functools.partial(test, student, reading) for reading in readings(student) for test in tests))
 
 
 @encoders.check(points=1.5, backed_by=ENCODING)
@@ -302,10 +320,3 @@ def gradients_flow(student: Student) -> None:
             expect_layers_train(student, layers)
         cause = "The words are cut off from the graph, as by detach() or no_grad(), so input vectors can't be learned."
         expect(reached, f"after {student.asked}, the words get no gradient", cause=cause)
-
-
-@encoders.check(points=1, backed_by=ENCODING)
-def encoders_follow_the_device(student: Student) -> None:
-    """The encoders run on a GPU"""
-    for reading in readings(student):
-        probes.encode_on_gpu(student, reading.name, SIZES[reading.name], *reading.batch(student, [3, 2]))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining, likely, once
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, explaining, likely, once
 from ...probing import Floats, Ints
 from . import probes
 from .oracles import Step, diagnose, ranks, together, unit
@@ -152,7 +152,7 @@ def ranks_from_one(student: Student) -> None:
 RANKING = [ranks_from_one]
 
 
-@evaluation.check(points=4, backed_by=RANKING)
+@evaluation.check(points=5, backed_by=RANKING)
 def cosine_scores(student: Student) -> None:
     """Words are ranked by cosine, whatever the lengths of the vectors"""
     for size in (8, 60):
@@ -160,7 +160,7 @@ def cosine_scores(student: Student) -> None:
         compare(student, case, "Neither the model's vector nor a word's has unit length.", charge="score")
 
 
-@evaluation.check(points=3.5, backed_by=RANKING)
+@evaluation.check(points=4, backed_by=RANKING)
 def every_example(student: Student) -> None:
     """Every example gets its rank, in order, whatever the batch size"""
     found = way(student)
@@ -190,7 +190,7 @@ def every_example(student: Student) -> None:
             expect_close(found.steadied(got, case), whole, student.asked, 0, advice, mistakes, cause=found.counting)
 
 
-@evaluation.check(points=3.5, backed_by=RANKING)
+@evaluation.check(points=4, backed_by=RANKING)
 def median(student: Student) -> None:
     """median_rank is the median of the ranks"""
     angles = np.linspace(0, 3, 40)  # word i has rank i + 1
@@ -229,17 +229,9 @@ def expect_ties_lost(student: Student) -> None:
     compare(student, case, "A tie counts against the model, wherever the tied words stand.", mistakes)
 
 
-@evaluation.check(points=2.5, backed_by=RANKING)
-def ties(student: Student) -> None:
-    """Ties count against the model"""
-    expect_ties_lost(student)
-
-
-@evaluation.check(points=1, backed_by=RANKING)
-def zero_vectors(student: Student) -> None:
-    """A vector of zeros has a cosine of 0 with everything"""
+def expect_zeros_scored(student: Student) -> None:
     case = Case(np.stack([AXES[0] + AXES[1], 0 * AXES[0], -AXES[0], AXES[0]]), AXES[[0, 0, 0]], np.array([1, 3, 2]))
-    cause = "A vector of zeros is divided by its length, which gives NaN. Keep that length above 0."
+    cause = Slip("A vector of zeros is divided by its length, which gives NaN. Keep that length above 0.", 0.4)
     start, advice = STARTS[way(student).start], "A vector of zeros scores 0, and is ranked like any other."
     got = ask(student, case).astype(int)
     with_nan = ([0, 1, 3], [1, 1, 3], [4, 2, 4], [4, 1, 3], [1, 2, 4])  # by each way to count or to sort
@@ -252,7 +244,13 @@ def zero_vectors(student: Student) -> None:
         compare(student, Case(AXES[:3], 0 * AXES[:2], np.array([1, 2])), advice, {cause: np.array([0, 0])})
 
 
-@evaluation.check(points=2, backed_by=RANKING)
+@evaluation.check(points=3, backed_by=RANKING)
+def ties(student: Student) -> None:
+    """Ties count against the model, and a vector of zeros has a cosine of 0"""
+    expect_each(lambda: expect_ties_lost(student), lambda: expect_zeros_scored(student))
+
+
+@evaluation.check(points=2.25, backed_by=RANKING)
 def missing_head_word(student: Student) -> None:
     """A head word outside the vocabulary takes the last rank"""
     found, case = way(student), random_case(student, 9, 5)
@@ -285,7 +283,7 @@ def missing_head_word(student: Student) -> None:
         expect_close(given, [9, 9], f"for two missing head words, {student.asked}", mistakes=mistakes)
 
 
-@evaluation.check(points=2.5, backed_by=RANKING)
+@evaluation.check(points=2.25, backed_by=RANKING)
 def best_and_worst(student: Student) -> None:
     """best and worst list the examples with the lowest and the highest ranks"""
     found = way(student)
@@ -318,15 +316,21 @@ def footprint(student: Student) -> probes.Footprint:
     return probes.footprint(student, random_case(student, 600, 300, same_length=False), batch_size=5)
 
 
-@evaluation.check(points=1.5, backed_by=RANKING)
+@evaluation.check(points=2, backed_by=RANKING)
 def flat_memory(student: Student) -> None:
-    """It works a batch at a time, with no loop over the words"""
-    used, cause = footprint(student), "More than batch_size descriptions are encoded at once. Take one batch at a time."
-    expect(used.batch <= 5, f"{student.asked} encoded {used.batch} descriptions at once", cause=cause)
-    cause = "The scores of all the examples are held at once. Keep only the ranks of each batch."
-    expect(used.size < 4 * 600 * 300, f"{student.asked} held {used.size:,} bytes at once", cause=cause)
-    cause = "A Python loop goes over the words, which is too slow for a real vocabulary. Compare whole tensors."
-    expect(used.calls < 600 * 300, f"{student.asked} called torch {used.calls:,} times", cause=cause)
+    """It works a batch at a time, with no loop over the words, and leaves the model unchanged"""
+    used, what = footprint(student), student.asked
+
+    def batched() -> None:
+        cause = "More than batch_size descriptions are encoded at once. Take one batch at a time."
+        expect(used.batch <= 5, f"{what} encoded {used.batch} descriptions at once", cause=cause)
+        cause = "The scores of all the examples are held at once. Keep only the ranks of each batch."
+        expect(used.size < 4 * 600 * 300, f"{what} held {used.size:,} bytes at once", cause=cause)
+        cause = "A Python loop goes over the words, which is too slow for a real vocabulary. Compare whole tensors."
+        expect(used.calls < 600 * 300, f"{what} called torch {used.calls:,} times", cause=cause)
+
+    cause = "The model's own table is changed. Normalise a copy."
+    expect_each(batched, lambda: expect(used.unchanged, f"{what} changed head_vectors or head_words", cause=cause))
 
 
 @evaluation.check(points=0)
@@ -336,27 +340,15 @@ def no_broadcast(student: Student) -> None:
     expect(footprint(student).broadcast < 4 * 5 * 600 * 4, f"{student.asked} broadcasts in cosine_similarity", advice)
 
 
-@evaluation.check(points=1, backed_by=RANKING)
-def model_is_unchanged(student: Student) -> None:
-    """It leaves the model unchanged"""
-    cause = "The model's own table is changed. Normalise a copy."
-    expect(footprint(student).unchanged, f"{student.asked} changed head_vectors or head_words", cause=cause)
-
-
-@evaluation.check(points=1, backed_by=RANKING)
-def smallest_inputs(student: Student) -> None:
-    """It gives an Evaluation, also for one example or one word, and on a GPU"""
+def expect_smallest_inputs(student: Student) -> None:
     kind = probes.result_type(student, random_case(student, 9, 4), False, batch_size=4)
     expect(kind == "Evaluation", f"{student.asked} gave a {kind}", cause="The result is not an Evaluation.")
     for size, count in ((9, 1), (2, 2), (1, 2)):
         if not way(student).counting:
             compare(student, random_case(student, size, count), "An axis of size 1 is still an axis.")
-    probes.result_type(student, random_case(student, 9, 4), True, batch_size=4)
 
 
-@evaluation.check(points=2, backed_by=RANKING)
-def whole_vocabulary(student: Student) -> None:
-    """All of a large vocabulary is ranked"""
+def expect_large_vocabulary(student: Student) -> None:
     case = random_case(student, 70_000, 3)
     case.heads[0], case.queries[0], case.vectors[-1] = 69_999, AXES[0], -AXES[0]
     got, expected = ask(student, case).astype(int), way(student).ranks(case)
@@ -364,3 +356,13 @@ def whole_vocabulary(student: Student) -> None:
     capped = close(got, np.where(expected > top, top, expected)) or (got == 70_000).all()
     mistakes = {"Ranks beyond a cut-off are not counted. Rank every word.": got} if capped else {}
     compare(student, case, "Rank every word, with no cut-off, and in full precision.", mistakes)
+
+
+@evaluation.check(points=2, backed_by=RANKING)
+def whole_vocabulary(student: Student) -> None:
+    """It gives an Evaluation for a vocabulary of one word or of very many, for one example, and on a GPU"""
+    expect_each(
+        lambda: expect_smallest_inputs(student),
+        lambda: probes.result_type(student, random_case(student, 9, 4), True, batch_size=4),
+        lambda: expect_large_vocabulary(student),
+    )

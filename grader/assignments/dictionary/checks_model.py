@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each
 from ...probing import Ints
 from . import probes
 from .checks_encoders import BOW, ENCODING, RECURRENT
@@ -85,9 +85,7 @@ def model_vectors(student: Student) -> None:
             expect(found, f"{what} has no table of shape {(INPUT_WORDS, EMBEDDING)}", cause=Slip(cause, 0.25))
 
 
-@encoders.check(points=2, backed_by=WORKING)
-def pretrained_vectors_are_fixed(student: Student) -> None:
-    """Training never changes the pretrained vectors"""
+def expect_fixed(student: Student) -> None:
     for held in pretrained(student):
         heads = "The head vectors are being trained, so the loss can fall by moving the targets. Use a buffer."
         inputs = "The pretrained input vectors are being trained. Keep them in a buffer."
@@ -95,9 +93,7 @@ def pretrained_vectors_are_fixed(student: Student) -> None:
         expect(not held.trained, f"in {student.asked}, {held.name} requires a gradient", cause=cause)
 
 
-@encoders.check(points=1, backed_by=WORKING)
-def input_vectors_are_learned(student: Student) -> None:
-    """Training changes the learned vector of every token"""
+def expect_learned(student: Student) -> None:
     *_, build = builds(student)
     held = [each for each in probes.model_parts(student, build)[2] if each.value.shape[1] == EMBEDDING]
     tables = [each for each in held if len(each.value) >= INPUT_WORDS and len(each.value) != 4 * HIDDEN]
@@ -108,9 +104,15 @@ def input_vectors_are_learned(student: Student) -> None:
     except Failure:
         return  # model_forward has charged for that
     moved = np.any([grad.any(1) for table, grad in passed.tables if table.shape == tables[0].value.shape], 0)
-    cause = "Token 0 is treated as padding, but it is a word like any other: give no padding_idx."
-    cause = cause if moved.any() else "The input vectors are cut off from the graph, so they are never learned."
+    padding = Slip("Token 0 is treated as padding, but it is a word like any other: give no padding_idx.", 0.3)
+    cause = padding if moved.any() else "The input vectors are cut off from the graph, so they are never learned."
     expect(moved[0], f"after {student.asked}, the vector of token 0 gets no gradient", cause=cause)
+
+
+@encoders.check(points=2.5, backed_by=WORKING)
+def pretrained_vectors_are_fixed(student: Student) -> None:
+    """Training changes the learned vector of every token, and never the pretrained ones"""
+    expect_each(lambda: expect_fixed(student), lambda: expect_learned(student))
 
 
 @encoders.check(points=2, backed_by=WORKING)
