@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..datasets import Track
+from ..datasets import Targets, Track
 from ..sandbox.policy import Limits
 from .ramp import Ramp
 
@@ -71,6 +71,8 @@ class Assignment:
     # What a child finds in its data folder, by name there: nothing that it is scored on.
     public_files: Callable[[Path], dict[str, Path]] = lambda folder: {}
     data_packages: tuple[str, ...] = ()  # what the built-in data comes from, by import name: hidden from children
+    # For metrics that are alternatives: from a data folder's own (zero, full) by metric, the only ones that count.
+    choose_targets: Callable[[Targets], Targets] | None = None
     flat: bool = False  # the built-in data lies in data/ itself, not in data/<name>/
     parts: list[Part] = field(default_factory=list)
 

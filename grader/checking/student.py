@@ -139,6 +139,10 @@ class Student:
         """Put metrics in the report."""
         self._context.metrics |= {name: float(value) for name, value in metrics.items()}
 
+    def counts(self, metric: str) -> bool:
+        """Whether the assignment's `choose_targets` took this metric for this data."""
+        return metric in self._context.data.targets()
+
     def target(self, metric: str) -> Ramp:
         """The ramp that holds on this data."""
         own, override = self._context.targets[metric], self._context.data.targets().get(metric)

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 from seqlab.data import DataError
 
 Item = TypeVar("Item")
+Targets = dict[str, tuple[float, float]]  # (zero, full) by metric
 
 
 class Track(Protocol):

@@ -5,6 +5,7 @@ import math
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from seqlab.data import DataError, read_text
 
 from .. import assignments
+from . import Targets
 
 if TYPE_CHECKING:
     from ..checking import Assignment, Ramp
@@ -29,13 +31,14 @@ class DataFolder:
     problem: str = ""
     hidden_seed: int | None = None
     ramps: "dict[str, Ramp]" = field(default_factory=dict, compare=False)  # the rubric's, which its targets replace
+    choose: Callable[[Targets], Targets] | None = field(default=None, compare=False)  # Assignment.choose_targets
 
     def require(self) -> Path:
         if self.problem:
             raise DataError(self.problem)
         return self.path
 
-    def targets(self) -> dict[str, tuple[float, float]]:
+    def targets(self) -> Targets:
         """The folder's own (zero, full) for each metric."""
         path = self.require() / TARGETS
         try:
@@ -51,7 +54,7 @@ class DataFolder:
                 )
             if (zero < full) != (self.ramps[name].zero < self.ramps[name].full):
                 raise DataError(f"in {path}, a worse {name} would earn more points: swap zero and full")
-        return ramps
+        return self.choose(ramps) if self.choose else ramps
 
 
 def find(assignment: "Assignment", root: Path) -> Path | None:
@@ -82,7 +85,9 @@ def locate(assignment: "Assignment", root: Path) -> DataFolder:
     seed = _read_json(marker).get("seed") if marker else None
     if marker and (type(seed) is not int or seed < 0):
         raise DataError(f'{marker} must look like {{"seed": 12345}}')
-    return DataFolder(path, hidden_seed=seed, ramps=assignments.load(assignment.name).ramps)
+    return DataFolder(
+        path, hidden_seed=seed, ramps=assignments.load(assignment.name).ramps, choose=assignment.choose_targets
+    )
 
 
 def _build(name: str) -> str:

@@ -71,9 +71,10 @@ def hidden_twin(folder: Path) -> Path | None:
 
 def targets_of(name: str, folder: Path) -> dict[str, Ramp]:
     """The targets that hold for an assignment on this data: the folder's own, or else the rubric's."""
-    ramps = assignments.load(name).ramps
-    own = DataFolder(folder, ramps=ramps).targets()
-    return ramps | {metric: Ramp(*ends, ramps[metric].log) for metric, ends in own.items()}
+    ramps, choose = (assignment := assignments.load(name)).ramps, assignment.choose_targets
+    found = DataFolder(folder, ramps=ramps, choose=choose).targets()
+    own = {metric: Ramp(*ends, ramps[metric].log) for metric, ends in found.items()}
+    return own if choose else ramps | own
 
 
 def calibration_folder(setup: AssignmentSetup, folder: Path) -> Path:

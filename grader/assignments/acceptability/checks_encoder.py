@@ -1,217 +1,326 @@
 """A fresh RNNEncoder. How it gets from the RNN's states to one score is the student's choice."""
 
-from typing import Any
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...checking import Array, Failure, Maybe, Student, close, expect, expect_close, hinting, keywords
-from .gate import import_gate
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, explaining, once
+from ...checking.properties import (
+    expect_independent_rows,
+    expect_layers_train,
+    expect_padding_ignored,
+    expect_repeatable,
+)
+from ...probing import Floats, Ints
+from ...probing.shared import Layers
+from .gate import expect_all, gated
+from .probes import WORDS, Sizes, Trace, embedding_shape, forward, rnn_settings, trace, trained_layers
 from .rubric import encoder
 
-allowed = import_gate(encoder)
+check = gated(encoder)
 
-Sizes = dict[str, int]
-Tokens = NDArray[np.int64]
-
-WORDS = 30  # the probes' vocabulary
 DEFAULTS = {"embedding_size": 100, "hidden_size": 50, "num_layers": 2}
-SMALL, SHALLOW, DEEP = (dict(zip(DEFAULTS, sizes, strict=True)) for sizes in ((12, 24, 2), (7, 19, 1), (33, 20, 3)))
-EXTREMES = [dict.fromkeys(DEFAULTS, 1), dict(zip(DEFAULTS, (300, 130, 5), strict=True))]
-SAME = 2e-5  # float32 gives about 1e-7 between a batch and one of its rows
+OTHERS = [dict(zip(DEFAULTS, sizes, strict=True)) for sizes in ((7, 19, 1), (33, 20, 3), (300, 130, 5), (1, 1, 1))]
+SENTENCE = np.tile([5, 9, 3, 17, 8], (3, 1))
+UNUSED = "forward does not use the embedding and the RNN."
+GATED = "The layer is a GRU or an LSTM. The sheet asks for one nn.RNN, with ReLU."
+AXES = "The RNN reads along the batch, and not along the sentence: its input does not fit its batch_first."
+NO_BATCH_FIRST = "The RNN is made without batch_first=True."
+LOWER = Slip("The score uses the state of the RNN's bottom layer. Use only the top layer's, which is the last.", 0.1)
+SCORES = np.array([2.0, -2, 0, 7, -7])
+SIGMOIDS = 1 / (1 + np.exp(-SCORES))
 
 
-def named(sizes: Sizes) -> str:
-    return f"RNNEncoder(vocabulary{keywords(sizes)})"
+class Way(NamedTuple):
+    """How to run a model so that one mistake, which has a check of its own, hides nothing else."""
+
+    sizes: Sizes
+    flip: bool = False  # batch_first is the wrong way round
+    padding: int = 0  # it reads one position too far
+
+    def trace(self, student: Student, tokens: Ints, **options: Any) -> Trace:
+        return trace(student, self.sizes, self.padded(tokens), self.flip, **options)
+
+    def padded(self, tokens: Ints) -> Ints:
+        return np.pad(tokens, ((0, 0), (0, self.padding)))
 
 
-def sentences(student: Student, count: int, length: int) -> Tokens:
+@once
+def way(student: Student) -> Way:
+    """The plainest way in which the RNN reads the sentence, or else the plainest that runs at all."""
+    running, squares = [], [{"embedding_size": 50}, {"embedding_size": 50, "num_layers": 1}]  # for sizes mixed up
+    for padding, sizes, flip in product((0, 1), [{}, *squares], (False, True)):
+        try:
+            seen = Way(sizes, flip, padding).trace(student, SENTENCE)
+        except Failure as failure:
+            if failure.fault and failure.fault.kind == "limit":
+                raise
+            continue
+        running.append(Way(sizes, flip, padding))
+        if close(seen.read[:5], seen.embedded[:5]):
+            return running[-1]
+    running = running or [Way({})]
+    running[0].trace(student, SENTENCE)
+    return running[0]
+
+
+@once
+def last_step(student: Student) -> Floats:
+    """What the model makes of SCORES from its last nn.Linear. Empty if none with one output runs."""
+    seen = [way(student).trace(student, SENTENCE, score=score) for score in SCORES.tolist()]
+    return np.array([each.output.mean() for each in seen if each.scores.shape[-1:] == (1,)])
+
+
+def loses_the_score(student: Student) -> bool:
+    """Whether the last step gives several scores the same output. The checks then look at the score itself."""
+    return len(set(last_step(student))) < len(last_step(student))
+
+
+def sentences(student: Student, count: int, length: int) -> Ints:
     return student.rng.integers(2, WORDS, (count, length))
 
 
-def scores(student: Student, sizes: Sizes, *batches: Tokens) -> list[NDArray[np.float64]]:
-    """The output for each batch, flattened: a wrong shape costs one check only."""
-    what = f"{named(sizes)} on tokens of shape {batches[0].shape}"
-    outputs = student.call("forward", what, (Array(...),) * len(batches), sizes=sizes, batches=list(batches))
-    for tokens, output in zip(batches, outputs, strict=True):
-        message = (
-            f"{named(sizes)} on tokens of shape {tokens.shape} gave shape {output.shape}, expected one number a row"
-        )
-        expect(output.size == len(tokens), message, "Map one state for each sentence to a single output.")
-    return [output.astype(float).ravel() for output in outputs]
+def scores(student: Student, tokens: Ints) -> Floats:
+    """A number for each row, whatever its shape: the output, or the score if the last step loses that."""
+    raw, seen = loses_the_score(student), way(student).trace(student, tokens)
+    output = seen.scores if raw and seen.scores.size == len(tokens) else seen.output
+    message = f"{student.asked} gave shape {output.shape}, expected one number for each of {len(tokens)} rows"
+    expect(output.size % len(tokens) == 0 and output.size, message, "Map one state for each sentence to one output.")
+    return output.reshape(len(tokens), -1)[:, -1]
 
 
-def traced(student: Student, sizes: Sizes, tokens: Tokens, hidden: NDArray[np.float32] | None = None) -> Any:
-    returns = {"state": Maybe(Array(None)), "embedding": Array(None, sizes["embedding_size"]), "rnn": {str: Array(...)}}
-    what = f"{named(sizes)}(tokens{'' if hidden is None else ', hidden'})"
-    return student.call("trace", what, returns, sizes=sizes, tokens=tokens, hidden=hidden)
-
-
-def last_state(trace: Any, words: Tokens, start: NDArray[Any]) -> NDArray[np.float64]:
-    """Elman's equation, h = relu(W x + U h + b), with the student's weights: each layer's h after the last word."""
-    weights, state = trace["rnn"], start[:, 0].astype(float)
+def expect_used(student: Student) -> None:
+    """Layers earn nothing if forward answers without them. If it does not run yet, they count."""
     try:
-        for x in trace["embedding"][words]:
-            for layer, h in enumerate(state):
-                bias = weights.get(f"bias_ih_l{layer}", 0) + weights.get(f"bias_hh_l{layer}", 0)
-                drive = weights[f"weight_ih_l{layer}"] @ x + weights[f"weight_hh_l{layer}"] @ h + bias
-                x = state[layer] = np.maximum(0, drive)
-    except (LookupError, ValueError):
-        raise Failure("the weights of the nn.Embedding and the nn.RNN don't fit the sizes asked for") from None
-    return state.ravel()
+        seen = way(student).trace(student, SENTENCE)
+    except Failure:
+        return
+    expect(seen.read.size or seen.features.size, f"{student.asked} never calls the layers", cause=UNUSED)
 
 
-def expect_setting(student: Student, sizes: Sizes, hint: str, **wanted: object) -> None:
-    returns = {name: type(value) for name, value in wanted.items()}
-    got = student.call("rnn_settings", named(sizes), returns, sizes=sizes)
-    for name, value in wanted.items():
-        expect(got[name] == value, f"the nn.RNN of {named(sizes)} has {name}={got[name]!r}, expected {value!r}", hint)
+def axes_cause(student: Student) -> str:
+    return AXES if rnn_settings(student, {}).get("batch_first") else NO_BATCH_FIRST
 
 
-@encoder.check(points=2, needs=[allowed])
-def has_an_embedding(student: Student) -> None:
-    """An nn.Embedding has a row of embedding_size numbers for each word of the vocabulary"""
-    for words, sizes in ((WORDS, SMALL), (2, EXTREMES[0]), (WORDS, {}), (9000, SHALLOW), (WORDS, EXTREMES[1])):
-        rows, width = student.call("embedding_shape", named(sizes), (int, int), sizes=sizes, words=words)
-        wanted = (DEFAULTS | sizes)["embedding_size"]
-        expect(
-            words <= rows <= words + 2 and width == wanted,
-            f"with {words} words, the embedding of {named(sizes)} has shape {rows, width}, expected {words, wanted}",
-            "Take the sizes from len(vocabulary) and embedding_size.",
-        )
+def expect_setting(student: Student, sizes: Sizes, name: str, wanted: object, causes: Mapping[Any, str]) -> None:
+    got = rnn_settings(student, sizes).get(name)
+    expect(got == wanted, f"the RNN of {student.asked} has {name} {got}, expected {wanted}", cause=causes.get(got, ""))
 
 
-@encoder.check(points=3, needs=[allowed])
-def rnn_has_the_sizes(student: Student) -> None:
-    """An nn.RNN has the sizes and the layers that were asked for: by default 100, 50 and 2"""
-    for sizes in (SMALL, SHALLOW, DEEP, {}, *EXTREMES):
-        width, units, layers = (DEFAULTS | sizes).values()
-        hint = "Pass embedding_size, hidden_size and num_layers on to nn.RNN, and keep their defaults."
-        expect_setting(student, sizes, hint, input_size=width, hidden_size=units, num_layers=layers)
-    expect_setting(student, SMALL, "The RNN reads from left to right only.", bidirectional=False)
+def expect_embedding(student: Student) -> None:
+    for words, sizes in ((WORDS, {}), (17_000, OTHERS[0]), (2, OTHERS[2])):
+        (rows, width), wanted = embedding_shape(student, sizes, words), (DEFAULTS | sizes)["embedding_size"]
+        message = f"the embedding of {student.asked} has shape {rows, width}, expected {words, wanted}"
+        expect(words <= rows <= words + 2, message, cause="The embedding does not have len(vocabulary) rows.")
+        expect(width == wanted, message, cause="The embedding's width is not embedding_size, which is 100 by default.")
 
 
-@encoder.check(points=3, needs=[allowed])
+def expect_plain_rnn(student: Student) -> None:
+    expect(str(rnn_settings(student, {}).get("mode")).startswith("RNN"), f"{student.asked} has no nn.RNN", cause=GATED)
+    expect_setting(student, {}, "bidirectional", False, {True: "The RNN is bidirectional. It must read one way only."})
+
+
+def expect_relu(student: Student) -> None:
+    causes = {
+        "RNN_TANH": "The RNN uses tanh, as it does unless it is given a nonlinearity.",
+        "GRU": GATED,
+        "LSTM": GATED,
+    }
+    expect_setting(student, {}, "mode", "RNN_RELU", causes)
+
+
+def expect_batch_first(student: Student) -> None:
+    expect_setting(student, {}, "batch_first", True, {False: NO_BATCH_FIRST})
+
+
+def expect_sizes(student: Student) -> None:
+    for sizes in ({}, *OTHERS):
+        for name, (argument, wanted) in zip(
+            ("input_size", "hidden_size", "num_layers"), (DEFAULTS | sizes).items(), strict=True
+        ):
+            got, cause = rnn_settings(student, sizes).get(name), f"The RNN's {name} is not the model's {argument}."
+            expect(got == wanted, f"the RNN of {student.asked} has {name} {got}, expected {wanted}", cause=cause)
+    try:
+        usual = way(student)
+    except Failure:  # the checks of forward report that
+        return
+    for sizes in ({}, *OTHERS[:3]):  # a squeeze() at a size of 1 is charged with the batch of one
+        usual._replace(sizes=sizes).trace(student, SENTENCE)
+
+
+@check(points=5)
 def uses_relu(student: Student) -> None:
-    """The RNN's activation is ReLU"""
-    for sizes in (SMALL, SHALLOW):
-        expect_setting(student, sizes, "nn.RNN uses tanh unless it is told otherwise.", nonlinearity="relu")
+    """The recurrent layer is one nn.RNN, in one direction, with ReLU and batch_first=True"""
+    expect_all(student, {expect_used: 1, expect_plain_rnn: 1, expect_relu: 0.85, expect_batch_first: 0.6})
 
 
-@encoder.check(points=3, needs=[allowed])
-def batch_first(student: Student) -> None:
-    """The RNN is made with batch_first=True"""
-    expect_setting(student, SMALL, "Without batch_first, nn.RNN takes its input as (L, B, ...).", batch_first=True)
+@check(points=4)
+def rnn_has_the_sizes(student: Student) -> None:
+    """The layers fit the vocabulary, and any embedding_size, hidden_size and num_layers: by default 100, 50 and 2"""
+    expect_all(student, {expect_used: 1, expect_embedding: 0.9, expect_sizes: 0.9})
 
 
-@encoder.check(points=3, needs=[allowed])
-def one_output_a_sentence(student: Student) -> None:
-    """Tokens (B, L) give (B,), for any B and L"""
-    for sizes, shape in ((SMALL, (3, 5)), (SMALL, (1, 4)), (SHALLOW, (4, 1)), (DEEP, (1, 1)), ({}, (70, 9))):
-        what = f"{named(sizes)} on tokens of shape {shape}"
-        with hinting("Give one number for each row. squeeze() without a dimension also drops a batch of one."):
-            student.call("forward", what, (Array(shape[0]),), sizes=sizes, batches=[sentences(student, *shape)])
-
-
-@encoder.check(points=2, needs=[allowed])
-def repeatable(student: Student) -> None:
-    """In eval mode, the same tokens always get the same score"""
-    tokens = sentences(student, 3, 2)
-    first, _, second = scores(student, SMALL, tokens, sentences(student, 3, 4), tokens)
-    hint = "Make every layer in __init__, and start each call from zeros: no random state, and none kept from before."
-    expect_close(second, first, "a second call on the same tokens", SAME, hint)
-
-
-@encoder.check(points=3, needs=[repeatable])
-def ends_in_a_sigmoid(student: Student) -> None:
-    """The output is a probability: the sigmoid of one score"""
-    for sizes in (SMALL, SHALLOW, DEEP):
-        [output] = scores(student, sizes, sentences(student, 40, 3))
-        message = f"{named(sizes)} gave outputs from {output.min():.4g} to {output.max():.4g}"
-        hint = "End with a sigmoid. A softmax over one output is always 1, and a threshold can't be trained."
-        expect(output.min() > 0 and output.max() < 1, f"{message}, expected between 0 and 1", hint)
-    for score in (2.0, -2.0, 0.0, 7.0, -7.0):
-        what, tokens = f"when its last nn.Linear gives {score:g}, the model", sentences(student, 1, 3)
-        got = student.call("with_score", what, Maybe(float), sizes=SMALL, tokens=tokens, score=score)
-        if got is not None:
-            wanted = 1 / (1 + np.exp(-score))
-            mistakes = {"The sigmoid is missing.": score, "The sigmoid is applied twice.": 1 / (1 + np.exp(-wanted))}
-            expect_close(got, wanted, what, hint="Apply a sigmoid to the score, and no more.", mistakes=mistakes)
-
-
-@encoder.check(points=3, needs=[repeatable, rnn_has_the_sizes, uses_relu, batch_first])
+@check(points=2)
 def rnn_reads_the_embeddings(student: Student) -> None:
-    """The RNN reads the sentence's embeddings, first word to last, from a state of zeros"""
-    for sizes, length in ((SMALL, 1), (SMALL, 2), (SHALLOW, 5), (DEEP, 7), (SMALL, 150)):
-        tokens = sentences(student, 1, length)
-        trace = traced(student, sizes, tokens)
-        expect(trace["state"] is not None, "forward never calls the nn.RNN", "Call it as a module: self.rnn(...).")
-        wanted = last_state(trace, tokens[0], np.zeros((sizes["num_layers"], 1, sizes["hidden_size"])))
-        hint = "Give the RNN the embeddings as they are, (B, L, embedding_size), and a first state of zeros."
-        expect_close(trace["state"], wanted, f"after word {length}, the RNN's state", 1e-3, hint)
+    """The RNN reads the sentence's embeddings, from the first word to the last"""
+    seen = way(student).trace(student, SENTENCE)
+    expect(seen.read.size, f"{student.asked} never calls the nn.RNN", "Call it as a module: self.rnn(...).")
+    if way(student).flip:
+        raise Failure(f"in {student.asked}, the RNN takes 3 sentences of 5 words for 5 of 3", cause=axes_cause(student))
+    words = seen.embedded[:5]
+    mistakes = {"The words are read backwards.": words[::-1], "A ReLU follows the embedding.": words.clip(0)}
+    mistakes |= {"The first word is skipped.": words[1:], "The last word is skipped.": words[:-1]}
+    expect_close(
+        seen.read[:5],
+        words,
+        f"as the RNN's input, {student.asked}",
+        1e-4,
+        "Pass the embeddings on as they are.",
+        mistakes,
+    )
 
 
-@encoder.check(points=1, needs=[rnn_reads_the_embeddings])
-def starts_from_hidden(student: Student) -> None:
-    """init_hidden gives zeros, and forward starts from the state that it is given"""
-    for sizes, batch_size in ((DEEP, 4), (SHALLOW, 1)):
-        shape, what = (sizes["num_layers"], batch_size, sizes["hidden_size"]), f"init_hidden({batch_size})"
-        zeros = student.call("init_hidden", what, Array(*shape), sizes=sizes, batch_size=batch_size)
-        expect(not zeros.any(), f"{what} is not all zeros")
-    tokens, hidden = sentences(student, 1, 2), student.rng.random((2, 1, SMALL["hidden_size"]), dtype=np.float32)
-    trace, hint = traced(student, SMALL, tokens, hidden), "If hidden is given, pass it to the RNN."
-    expect(trace["state"] is not None, "with a hidden argument, forward never calls the nn.RNN", hint)
-    expect_close(trace["state"], last_state(trace, tokens[0], hidden), "given hidden, the RNN's state", 1e-3, hint)
-
-
-@encoder.check(points=3, needs=[repeatable])
+@check(points=3)
 def every_word_counts(student: Student) -> None:
-    """The score depends on the whole sentence"""
-    for length, position in ((1, 0), (2, 1), (2, 0), (4, 0), (4, 1), (4, 2), (4, 3), (150, 149)):
+    """The score comes from the top layer, and depends on the whole sentence"""
+    idle = []
+    for length, position in ((4, 0), (4, 1), (4, 2), (4, 3), (300, 299)):
         tokens = np.full((8, length), 2)  # one word over and over, so that even a pooled state shows the odd one
         tokens[:, position] = student.rng.choice(np.arange(3, WORDS), 8, replace=False)
-        expect(
-            np.ptp(scores(student, SMALL, *tokens[:, None])) > 0,
-            f"in a sentence of {length} words, word {position + 1} has no effect on the score",
-            "Score a state that has seen every word, such as the top layer's after the last one.",
-        )
+        idle += [position + 1] * bool(np.ptp(scores(student, tokens)) < 1e-6)
+    causes = {
+        (2, 3, 4, 300): "The score comes from the state after the first word. Later words have no effect.",
+        (1, 2, 3): "Only the last word counts: no state is carried to it from the words before.",
+        (4, 300): Slip("The score comes from the state one word too early: the last word has no effect.", 0.1),
+        (300,): Slip("Long sentences are cut short: their last words have no effect.", 0.5),
+    }
+    message = f"in sentences of 4 and of 300 words, those at the positions {idle} have no effect on the score"
+    expect(not idle, message, "Score a state that has seen every word.", cause=causes.get(tuple(idle), ""))
+    expect_used(student)
+    expect(not reads_the_bottom(student), f"{student.asked} scores other states than the top layer's", cause=LOWER)
+    cause = Slip("No gradient leads from the score to the RNN: its states are not used, or are detached.", 0.1)
+    expect(all("weight_ih_l0" not in name for name in learning(student).unused), "the RNN takes no part", cause=cause)
 
 
-@encoder.check(points=4, needs=[every_word_counts])
+def reads_the_bottom(student: Student) -> bool:
+    seen = way(student).trace(student, SENTENCE)
+    if seen.final.ndim != 3 or len(seen.final) < 2:
+        return False
+    mixes = seen.final[0], seen.final.mean(0), seen.final.sum(0)
+    return any(close(seen.features.ravel(), mix.ravel()) for mix in mixes)
+
+
+@once
+def learning(student: Student) -> Layers:
+    usual, raw = way(student), loses_the_score(student)
+    return trained_layers(student, usual.sizes, usual.padded(sentences(student, 8, 4)), usual.flip, raw)
+
+
+REAL = [rnn_reads_the_embeddings, every_word_counts]
+
+
+@check(points=5, backed_by=REAL)
+def ends_in_a_sigmoid(student: Student) -> None:
+    """The output is a probability: the sigmoid of one score"""
+    if not last_step(student).size:  # only the range can be seen
+        got = scores(student, sentences(student, 60, 3))
+        expect(got.min() > 0 and got.max() < 1, f"{student.asked} gave outputs from {got.min():.3g} to {got.max():.3g}")
+        return
+    given, wanted = SCORES, SIGMOIDS
+    mistakes = {
+        "The sigmoid is missing: this is the score itself.": given,
+        "The sigmoid is applied twice.": 1 / (1 + np.exp(-wanted)),
+        "A ReLU comes before the sigmoid, so no probability is below 0.5.": wanted.clip(0.5),
+        "A tanh comes before the sigmoid, so no probability is near 0 or 1.": 1 / (1 + np.exp(-np.tanh(given))),
+        "That is the logarithm of the sigmoid.": np.log(wanted),
+        "That is a tanh, not a sigmoid.": np.tanh(given),
+        "That is a ReLU, not a sigmoid.": given.clip(0),
+        "The probability is rounded to 0 or 1, which can't be trained.": given > 0,
+        "A softmax over one score is always 1. Use a sigmoid.": np.ones(5),
+        "A softmax is taken over the batch. Use a sigmoid.": np.full(5, 1 / 3),
+    }
+    what = f"when its last nn.Linear gives the scores {given.tolist()}, the model"
+    expect_close(
+        last_step(student), wanted, what, advice="Apply a sigmoid to the score, and no more.", mistakes=mistakes
+    )
+
+
+def expect_no_padding_read(student: Student) -> None:
+    tokens, advice = sentences(student, 6, 4), "The RNN's state goes on changing over the 0s. Count each row's words."
+    expect_padding_ignored(student, lambda extra: scores(student, np.pad(tokens, ((0, 0), (0, extra)))), advice)
+    ragged = np.array([[5, 9, 3, 4, 7], [6, 8, 2, 0, 0]])
+    cause = Slip("A row's padding is read when another row is longer: each row needs its own length.", 0.1)
+    what = "a sentence of 3 words beside one of 5, against itself unpadded,"
+    expect_close(scores(student, ragged)[1], scores(student, ragged[[1, 1], :3])[1], what, cause=cause)
+    if way(student).padding:
+        forward(student, way(student).sizes, tokens, way(student).flip)
+    unknown, known = (np.ptp(scores(student, np.array([[5, word, 7, 9], [5, word, 7, 4]]))) for word in (1, 2))
+    cause = Slip("An unknown word, 1, is counted as padding. Only 0 is padding.", 0.5)
+    expect(unknown > 1e-6 or known < 1e-6, "the tokens [5, 1, 7, 9] get the score of [5, 1, 7, 4]", cause=cause)
+
+
+def expect_rows_apart(student: Student) -> None:
+    tokens = sentences(student, 4, 5)
+    tokens[0, 2:] = tokens[2, 3:] = 0  # each batch below keeps a full row, since padding has a check of its own
+    expect_independent_rows(student, lambda rows: scores(student, tokens[rows]), 4)
+
+
+@check(points=6, backed_by=[every_word_counts])
 def padding_changes_nothing(student: Student) -> None:
-    """Padding does not change a sentence's score"""
-    known, unknown = scores(student, SMALL, np.array([[5, 0]]), np.array([[5, 1]]))
-    expect(not close(known, unknown, 1e-7), "[5, 1] gets the score of [5, 0]", "Only 0 is padding. 1 is a word.")
-    for sizes, length, padding in ((SMALL, 3, 1), (SMALL, 1, 2), (SHALLOW, 6, 40), (DEEP, 4, 3)):
-        tokens = sentences(student, 6, length)
-        tokens[0, -1] = tokens[1, 0] = 1  # an unknown word is a word
-        padded, plain = scores(student, sizes, np.pad(tokens, ((0, 0), (0, padding))), tokens)
-        hint = "The RNN's state goes on changing over the 0s. Take each score from before the padded positions."
-        expect_close(padded, plain, f"a sentence of length {length}, padded to {length + padding},", SAME, hint)
+    """A sentence's score does not depend on its padding, or on the others in its batch"""
+    expect_all(student, {expect_no_padding_read: 1, expect_rows_apart: 0.75})
 
 
-@encoder.check(points=2, needs=[every_word_counts])
-def rows_are_independent(student: Student) -> None:
-    """A sentence's score does not depend on the others in its batch"""
-    hint = "Each row needs its own length and its own state, and the rows must keep their order."
-    for lengths in ([3, 3], [2, 5, 1, 4, 5], [4, 3, 2, 1]):
-        rows = [sentences(student, 1, length) for length in lengths]
-        batch = np.concatenate([np.pad(row, ((0, 0), (0, max(lengths) - row.size))) for row in rows])
-        together, *alone = scores(student, SMALL, batch, *batch[:, None])
-        expect_close(together, np.concatenate(alone), f"a batch of sentences of {lengths} words", SAME, hint)
+def expect_fresh_start(student: Student) -> None:
+    usual = way(student)
+    start = usual.trace(student, SENTENCE).start
+    cause = "The RNN's first state is not zeros: it is random, a constant, or kept from the call before."
+    expect(not start.any(), f"{student.asked} starts the RNN from a state that is not all 0", cause=cause)
+    expect_repeatable(student, lambda tokens: forward(student, usual.sizes, tokens, usual.flip), usual.padded(SENTENCE))
 
 
-@encoder.check(points=3, needs=[repeatable])
+def expect_given_start(student: Student) -> None:
+    hidden = np.tile(student.rng.random(((DEFAULTS | way(student).sizes)["num_layers"], 1, 50)), (1, 3, 1))
+    start = way(student).trace(student, SENTENCE, hidden=hidden).start
+    cause = "The hidden argument is ignored. If it is given, pass it to the RNN."
+    message = f"{student.asked}, with a hidden state, starts the RNN from another"
+    expect(start.size and close(np.unique(start), np.unique(hidden)), message, cause=cause)
+
+
+@check(points=4, backed_by=REAL)
+def starts_from_hidden(student: Student) -> None:
+    """The RNN starts from the state that is given, or else from zeros, and nothing is random in eval mode"""
+    expect_all(student, {expect_fresh_start: 1, expect_given_start: 0.75})
+
+
+def expect_one_output(student: Student) -> None:
+    flipped = {"Expected hidden": axes_cause(student)} if way(student).flip else None
+    for shape in ((32, 12), (300, 3), (4, 1), (1, 4), (1, 1)):
+        with explaining(causes=flipped):
+            output = forward(student, {}, sentences(student, *shape))
+        squeezed = Slip("A batch of one loses its axis, as by a squeeze() with no dimension.", 0.15)
+        causes = {(): squeezed, (32, 12): "There is an output for each word, not one for each sentence."}
+        expect_shape(output, shape[:1], student.asked, cause=causes.get(output.shape[:2], ""))
+
+
+@check(points=3, backed_by=REAL)
 def every_layer_learns(student: Student) -> None:
     """Gradients reach the embedding, every layer of the RNN, and the output layer"""
-    for sizes in (SMALL, DEEP):
-        tokens = np.pad(sentences(student, 8, 4), ((0, 0), (0, 1)))
-        reached = student.call(
-            "gradients", f"{named(sizes)}(tokens).sum().backward()", {str: bool}, sizes=sizes, tokens=tokens
-        )
-        missed = [name for name, has_gradient in reached.items() if not has_gradient]
-        expect(
-            reached and not missed,
-            f"no gradient reaches {', '.join(missed[:3])}, so training can't change it",
-            "Score the top layer's state, the last of the RNN's, with a layer made in __init__. Detach nothing.",
-        )
+    with explaining(causes={"no gradient": str(LOWER)} if reads_the_bottom(student) else None):
+        expect_layers_train(student, learning(student))
+    cause = "No nn.Linear that is made in __init__ and kept in an attribute makes the score."
+    expect(way(student).trace(student, SENTENCE).scores.size, f"{student.asked} calls no nn.Linear", cause=cause)
+
+
+def expect_any_device(student: Student) -> None:
+    tokens = sentences(student, 3, 4)
+    tokens[2, 2:] = 0
+    forward(student, way(student).sizes, way(student).padded(tokens), way(student).flip, gpu=True)
+
+
+@check(points=3, backed_by=REAL)
+def one_output_a_sentence(student: Student) -> None:
+    """Tokens (B, L) give (B,), for any B and L, and on a GPU too"""
+    expect_all(student, {expect_one_output: 1, expect_any_device: 0.7})

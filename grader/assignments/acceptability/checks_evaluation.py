@@ -1,122 +1,178 @@
 """accuracy and validation_loss, on a stand-in model whose probabilities the check chooses."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checking import Array, Student, expect, expect_close
-from .gate import import_gate
+from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining
+from ...probing import Floats
+from . import losses
+from .gate import expect_all, gated
+from .probes import Measured, measure
 from .rubric import evaluation
 
-allowed = import_gate(evaluation)
+check = gated(evaluation)
 
-UNEVEN = ((3, 2), (7, 3), (5, 64), (333, 32))  # sentences, and the size of a batch
-BATCH_MEANS = "That is the mean of the batches' means. The last batch is smaller: add up over sentences, divide once."
-
-
-def measure(student: Student, function: str, probabilities: ArrayLike, labels: ArrayLike, batch_size: int) -> Any:
-    given, wanted = np.array(probabilities, np.float32), np.array(labels, np.float32)
-    returns = {"value": float, "tracked": bool, "can_learn": bool, "weights": Array(len(given))}
-    arguments = {"function": function, "probabilities": given, "labels": wanted, "batch_size": batch_size}
-    return student.call("measure", f"{function}(model, loader)", returns, **arguments)
+ACCURACY, LOSS = "accuracy", "validation_loss"
+PERCENT = Slip("That is a percentage. Return a share from 0 to 1.", 0.35)
 
 
-def expect_mean(
-    student: Student, function: str, probabilities: ArrayLike, labels: ArrayLike, batch_size: int, each: ArrayLike,
-    hint: str,
-) -> None:  # fmt: skip
-    """`function` must give the mean of `each`, which has a value for each sentence."""
-    values = np.array(each, float)
-    batches = np.split(values, range(batch_size, len(values), batch_size))
-    mistakes = {
-        "Return a share from 0 to 1, not a percentage.": 100 * values.mean(),
-        "That is the sum: divide by the number of sentences. Or is a (B, 1) compared with a (B,)?": values.sum(),
-        BATCH_MEANS: np.mean([batch.mean() for batch in batches]),
-        "Divide by the number of sentences, not of batches.": values.sum() / len(batches),
-        "The last batch is smaller than batch_size: count its sentences.": values.sum() / len(batches) / batch_size,
+def measured(student: Student, function: str, p: ArrayLike, labels: ArrayLike, batch_size: int) -> Measured:
+    arguments = function, np.array(p, float), np.array(labels, float), batch_size
+    return losses.in_either_shape(lambda column: measure(student, *arguments, column))
+
+
+def judged(student: Student, count: int, batch_size: int) -> tuple[Floats, Floats]:
+    """Probabilities and labels. The first batch is judged best and the last worst, and most labels are 1."""
+    good, bad, place = [0.8, 0.85, 0.95], [0.05, 0.1, 0.2], np.arange(count)
+    of_label = np.where(
+        student.rng.random(count) < 0.6, student.rng.choice(good, count), student.rng.choice(bad, count)
+    )
+    of_label[:batch_size], of_label[(count - 1) // batch_size * batch_size + 1 :] = 0.9, 0.15
+    labels = (place % 3 > 0) * 1.0
+    return np.where(labels, of_label, 1 - of_label), labels
+
+
+def terms(function: str, p: Floats, labels: Floats) -> dict[str, Any]:
+    """Each sentence's share in the answer: under "" the right one, and under each mistake what that gives."""
+    if function == LOSS:
+        return {cause: loss(p, labels) for cause, loss in losses.LOSSES.items()}
+    return {
+        "": (p > 0.5) == labels,
+        "That is the share of wrong answers: a comparison is the wrong way round.": (p > 0.5) != labels,
+        "Only sentences with the label 1 can count as correct. The 0s count as well.": (p > 0.5) * labels,
+        "Every sentence is taken for grammatical, as by a threshold of 0 or a second sigmoid.": labels,
+        "Every sentence is taken for ungrammatical, as by int() or an argmax over one number.": 1 - labels,
+        "That is the share of sentences that are called grammatical. The labels are not used.": p > 0.5,
+        "The probabilities are compared with the labels without a threshold.": 0 * p,
+        "A (B, 1) is compared with a (B,), so each answer meets every label.": ((p[:, None] > 0.5) == labels).sum(1),
+        "A (B, 1) is compared with a (B,), and all the pairs are averaged.": ((p[:, None] > 0.5) == labels).mean(1),
     }
-    shown = f"probabilities {probabilities!r} with labels {labels!r}" if len(values) < 4 else f"{len(values)} sentences"
-    value = measure(student, function, probabilities, labels, batch_size)["value"]
-    what = f"{function} for {shown} in batches of {batch_size}"
-    expect_close(value, values.mean(), what, hint=hint, mistakes=mistakes if values.any() else None)
 
 
-def judged(student: Student, count: int) -> tuple[list[float], list[int], list[float]]:
-    """Probabilities and labels, and the probability that each gives its own label. The last is right, the first not."""
-    of_label = student.rng.choice([0.1, 0.3, 0.45, 0.55, 0.6, 0.8, 0.95], count)
-    of_label[0], of_label[-1] = 0.2, 0.9
-    labels = student.rng.permutation(count) % 2
-    return np.where(labels, of_label, 1 - of_label).round(2).tolist(), labels.tolist(), of_label.tolist()
+def totals(values: Floats, size: int) -> dict[str, float]:
+    """The mean of `values` under "", and under each mistake what that makes of them in batches of `size`."""
+    batches = np.split(values, range(size, len(values), size))
+    means, count = np.array([batch.mean() for batch in batches]), len(values)
+    return {
+        "": values.mean(),
+        PERCENT: 100 * values.mean(),
+        "That is the sum. Divide by the number of sentences.": values.sum(),
+        "That is the mean of the batches' means, in which a smaller last batch counts too much.": means.mean(),
+        "The sum over the sentences is divided by the number of batches.": values.sum() / len(batches),
+        "The last batch is counted as a full one, but it is smaller.": values.sum() / len(batches) / size,
+        "Each batch's mean is counted batch_size times, but the last batch is smaller.": size * means.sum() / count,
+        "Each batch is averaged, and then their sum is divided by the number of sentences.": means.sum() / count,
+        "The batches' means are added up, and never divided.": means.sum(),
+        "Only the last batch counts. Add up over every batch.": means[-1],
+        "The total is replaced in each batch, not added to. Add up over every batch.": batches[-1].sum() / count,
+        "Only the first batch counts, as with a return inside the loop.": means[0],
+        "Only the first batch is added up, as with a return inside the loop.": batches[0].sum() / count,
+        "The count is replaced in each batch, not added to.": values.sum() / len(batches[-1]),
+        "The smaller last batch is left out.": values[: max(size, count // size * size)].mean(),
+    }
 
 
-def expect_no_gradients(student: Student, function: str) -> None:
-    probabilities, labels, _ = judged(student, 6)
-    seen = measure(student, function, probabilities, labels, 2)
-    hint = "Call the model inside `with torch.no_grad():`. Neither eval() nor detach() stops the recording."
-    expect(not seen["tracked"], f"{function} records gradients while it calls the model", hint)
-    hint = "Switch gradients off for the function only, with a `with` block or a decorator."
-    expect(seen["can_learn"], f"after {function}, gradients stay switched off, so training can't go on", hint)
-    expect_close(seen["weights"], probabilities, f"after {function}, the model's weights", hint="Leave them alone.")
+def expect_terms(function: str, student: Student) -> None:
+    """Within one batch, each sentence counts as it should. How the total is scaled is charged elsewhere."""
+    p = np.array([[0.9, 0.2, 0.7, 0.3, 0.1, 0.8, 0.4], [0.9, 0.8, 0.4, 0.3, 0.35, 0.2, 0.1]]) + student.rng.uniform(
+        -0.04, 0.04, (2, 7)
+    )
+    labels = np.array([[1.0, 0, 1, 1, 0, 1, 1], [0, 1, 1, 1, 0, 1, 1]])
+    got = [measured(student, function, *row, 7).value for row in zip(p, labels, strict=True)]
+    tables = [terms(function, *row) for row in zip(p, labels, strict=True)]
+    means = {cause: np.array([np.mean(table[cause]) for table in tables]) for cause in tables[0]}
+    fitting = [cause for cause in means for scale in (1, 100, 7, 1 / 7) if close(got, scale * means[cause])]
+    shown = f"{function} for the probabilities {p[1].round(2).tolist()} and the labels {labels[1].astype(int).tolist()}"
+    expect("" in fitting, f"{shown} gave {got[1]:.4g}, expected {means[''][1]:.4g}", cause=[*fitting, ""][0])
 
 
-@evaluation.check(points=4, needs=[allowed])
+def expect_mean(function: str, shapes: list[tuple[int, int]], percent_allowed: bool, student: Student) -> None:
+    """The batches are put together correctly. If the terms are wrong, the student's own batches stand for them."""
+    for count, size in shapes:
+        p, labels = judged(student, count, size)
+        try:
+            expect_terms(function, student)
+            values = terms(function, p, labels)[""].astype(float)
+        except Failure:
+            parts = [slice(start, start + size) for start in range(0, count, size)]
+            own = [measured(student, function, p[part], labels[part], size).value for part in parts]
+            expect(np.ptp(own) > 0, f"{function} gives {own[0]:.4g} for good and bad batches alike")
+            values = np.repeat(own, size)[:count]
+        (got, calls, *_), wanted = measured(student, function, p, labels, size), totals(values, size)
+        expect(calls, f"{student.asked} never calls the model")
+        if not (percent_allowed and close(got, wanted[PERCENT])):
+            expect_close(
+                got, wanted[""], student.asked, 1e-4, "Add up over all the sentences, and divide once.", wanted
+            )
+
+
+def expect_no_gradients(function: str, student: Student) -> None:
+    p, labels = judged(student, 8, 4)
+    seen = measured(student, function, p, labels, 4)
+    expect(seen.tracked, f"{student.asked} never calls the model")
+    cause = f"{function} calls the model outside torch.no_grad(). Neither eval() nor detach() stops the recording."
+    expect(not any(seen.tracked), f"{student.asked} records gradients", cause=cause)
+    cause = "Gradients stay switched off, so training can't go on. Use a `with` block or a decorator."
+    expect(seen.can_learn, f"after {student.asked} no gradients are recorded", cause=cause)
+    expect_close(seen.weights, p, f"after {student.asked} the model's weights", cause="It changes the model's weights.")
+
+
+def expect_edges(function: str, student: Student) -> None:
+    p, labels = judged(student, 8, 4)
+    measure(student, function, p, labels, 4, gpu=True)
+    measure(student, function, p[:5], labels[:5], 4)
+    with explaining(causes={"NaN or infinity": losses.LOG_OF_ZERO}):
+        measure(student, function, np.array([0.0, 1, 0, 1]), np.array([0.0, 1, 1, 0]), 4)
+
+
+def expect_threshold(student: Student) -> None:
+    low, high, *near = (measured(student, ACCURACY, [p, p], [1, 1], 2).value for p in (0, 1, 0.499999, 0.500001, 0.5))
+    expect(low != high, "accuracy is the same for the probabilities 0 and 1", "Compare each probability with 0.5.")
+    expect(near[:2] == [low, high], "accuracy is the same for 0.499999 and 0.500001", cause="The threshold is not 0.5.")
+    cause = Slip("Exactly 0.5 is taken for grammatical, but it is not above 0.5.", 0.4)
+    expect(near[2] == low, f"accuracy for the probability 0.5 and the label 1 is {near[2]:g}", cause=cause)
+
+
+def expect_weights(student: Student, function: str) -> None:
+    even, uneven = [(35, 7), (4000, 32)], [(31, 7), (1043, 32)]
+    mean = partial(expect_mean, function)
+    expect_all(student, {partial(mean, even, False): 1, partial(mean, uneven, True): 0.85})
+
+
+@check(points=4)
 def share_of_right_labels(student: Student) -> None:
-    """accuracy is the share of the sentences that are labelled rightly"""
-    hint = "Count the sentences whose prediction equals their label, 0s as well as 1s, in every batch."
-    for probability, label, right in ((0.9, 1, 1), (0.9, 0, 0), (0.2, 0, 1), (0.2, 1, 0)):
-        expect_mean(student, "accuracy", [probability] * 2, [label] * 2, 2, [right] * 2, hint)
-    for count, batch_size in ((1, 1), (3, 3), (5, 1), (12, 4), (600, 4)):
-        probabilities, labels, of_label = judged(student, count)
-        expect_mean(student, "accuracy", probabilities, labels, batch_size, np.greater(of_label, 0.5), hint)
+    """accuracy counts the sentences whose answer equals their label. Only a probability above 0.5 means 1"""
+    expect_all(student, {partial(expect_terms, ACCURACY): 1, expect_threshold: 0.7})
 
 
-@evaluation.check(points=3, needs=[share_of_right_labels])
-def above_one_half(student: Student) -> None:
-    """Only a probability above 0.5 means grammatical"""
-    hint = "Exactly 0.5 is not above 0.5, so it means ungrammatical, and anything more means grammatical."
-    for probability, label in ((0.5, 0), (0.500001, 1), (0.499999, 0), (0.0, 0), (1.0, 1)):
-        expect_mean(student, "accuracy", [probability], [label], 1, [1], hint)
-        expect_mean(student, "accuracy", [probability], [1 - label], 1, [0], hint)
-
-
-@evaluation.check(points=3, needs=[share_of_right_labels])
+@check(points=3.5)
 def accuracy_weighs_sentences_alike(student: Student) -> None:
-    """In accuracy, a sentence of a smaller last batch counts like any other"""
-    for count, batch_size in UNEVEN:
-        probabilities, labels, of_label = judged(student, count)
-        hint = "Every sentence counts once, those of the last batch too."
-        expect_mean(student, "accuracy", probabilities, labels, batch_size, np.greater(of_label, 0.5), hint)
+    """accuracy is a share, from 0 to 1, in which every sentence of every batch counts the same"""
+    expect_weights(student, ACCURACY)
 
 
-@evaluation.check(points=3, needs=[share_of_right_labels])
+@check(points=2.5, backed_by=[share_of_right_labels, accuracy_weighs_sentences_alike])
 def accuracy_without_gradients(student: Student) -> None:
-    """accuracy computes no gradients"""
-    expect_no_gradients(student, "accuracy")
+    """accuracy computes no gradients, and runs on a GPU and with a batch of one"""
+    expect_all(student, {partial(expect_no_gradients, ACCURACY): 1, partial(expect_edges, ACCURACY): 0.6})
 
 
-@evaluation.check(points=3, needs=[allowed])
+@check(points=4)
 def loss_is_cross_entropy(student: Student) -> None:
-    """validation_loss is the mean negative log-probability of the right labels"""
-    hint = "Use binary cross-entropy, in its form for probabilities: the model has applied the sigmoid already."
-    for count, batch_size in ((2, 2), (1, 1), (5, 1), (12, 4), (600, 4)):
-        probabilities, labels, of_label = judged(student, count)
-        expect_mean(student, "validation_loss", probabilities, labels, batch_size, -np.log(of_label), hint)
-    hint = "A sure and right answer costs 0. In a formula of your own, 0 * log(0) is NaN."
-    value = measure(student, "validation_loss", [0.0, 1.0], [0, 1], 2)["value"]
-    expect_close(value, 0, "validation_loss for probabilities [0, 1] with labels [0, 1]", 1e-3, hint)
+    """validation_loss measures the negative log-probability of the right labels"""
+    expect_terms(LOSS, student)
 
 
-@evaluation.check(points=2, needs=[loss_is_cross_entropy])
+@check(points=3.5)
 def loss_weighs_sentences_alike(student: Student) -> None:
-    """In validation_loss, a sentence of a smaller last batch counts like any other"""
-    for count, batch_size in UNEVEN:
-        probabilities, labels, of_label = judged(student, count)
-        hint = "Every sentence counts once, those of the last batch too."
-        expect_mean(student, "validation_loss", probabilities, labels, batch_size, -np.log(of_label), hint)
+    """validation_loss is a mean in which every sentence of every batch counts the same"""
+    expect_weights(student, LOSS)
 
 
-@evaluation.check(points=2, needs=[loss_is_cross_entropy])
+@check(points=2.5, backed_by=[loss_is_cross_entropy, loss_weighs_sentences_alike])
 def loss_without_gradients(student: Student) -> None:
-    """validation_loss computes no gradients"""
-    expect_no_gradients(student, "validation_loss")
+    """validation_loss computes no gradients, and runs on a GPU, with a batch of one, and at 0 and 1"""
+    expect_all(student, {partial(expect_no_gradients, LOSS): 1, partial(expect_edges, LOSS): 0.6})

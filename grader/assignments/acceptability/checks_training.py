@@ -1,127 +1,149 @@
 """train_step, on a stand-in model with one logit for each sentence, and then the trained model."""
 
-import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...checking import Array, Student, expect, expect_close, hinting
+from seqlab.data.acceptability import Example, read_split
+
+from ...checking import Slip, Student, close, expect, expect_close, explaining, once
+from ...checking.properties import earned_by_training, expect_optimizer_steps, expect_own_gradients
+from ...probing import Bools, Floats
+from ...probing.shared import Step
 from .data import read_validation
-from .gate import import_gate
+from .gate import expect_all, gated
+from .losses import LOG_OF_ZERO, LOSSES, in_either_shape
+from .probes import LOADER, predict, step_on_gpu, train_steps
 from .rubric import training
 
-allowed = import_gate(training)
+check = gated(training)
 
-Floats = NDArray[np.floating[Any]]
-SENTENCES_PER_CALL = 500
-
-
-def steps(
-    student: Student, logits: Floats, labels: list[Floats], rate: float = 0.5, momentum: float = 0.0
-) -> list[tuple[float, Floats]]:
-    """Take a step for each of `labels`, on all the sentences. Gives each step's loss, and the logits after it."""
-    batches = [(np.arange(len(logits)), batch.astype(np.float32)) for batch in labels]
-    arguments = {"logits": logits.astype(np.float32), "batches": batches, "rate": rate, "momentum": momentum}
-    returns = ((float, Array(len(logits))),) * len(labels)
-    return list(student.call("train_steps", "train_step(model, optimizer, tokens, labels)", returns, **arguments))
+LABELS = [(np.arange(32) % period > 0) * 1.0 for period in (3, 2, 5)]
+SUMMED = Slip("The loss is summed over the batch, not averaged.", 0.4)
+SENTENCES_PER_CALL = 1000
 
 
-def batch(student: Student, count: int) -> tuple[Floats, Floats]:
-    return student.rng.uniform(0.3, 2, count) * student.rng.choice([-1, 1], count), 1.0 - np.arange(count) % 2
+@once
+def steps(student: Student) -> list[Step]:
+    logits = student.rng.uniform(-2, 2, 32)
+    return in_either_shape(lambda column: train_steps(student, logits, LABELS, column))
 
 
-def sigmoid(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits))
+def candidates(logits: Floats) -> dict[str, float]:
+    """The first batch's loss under "", and under each mistake what that gives."""
+    means = {cause: loss(1 / (1 + np.exp(-logits.astype(float))), LABELS[0]).mean() for cause, loss in LOSSES.items()}
+    return means | {SUMMED: 32 * means[""], Slip("The mean is divided by the batch's size again.", 0.4): means[""] / 32}
 
 
-def loss(logits: Floats, labels: Floats) -> float:
-    return float(np.logaddexp(0, np.where(labels, -logits, logits)).mean())
+def slopes(logits: Floats) -> dict[str, Floats]:
+    """The gradient of each candidate, by central differences."""
+    pairs = [(candidates(logits + nudge), candidates(logits - nudge)) for nudge in 1e-4 * np.eye(32)]
+    return {cause: np.array([(up[cause] - down[cause]) / 2e-4 for up, down in pairs]) for cause in pairs[0][0]}
 
 
-def gradient(logits: Floats, labels: Floats) -> Floats:
-    return (sigmoid(logits) - labels) / len(labels)
-
-
-def matthews(predictions: NDArray[np.bool_], labels: NDArray[np.bool_]) -> float:
-    """The correlation of two sets of labels, or 0 if either is constant."""
-    return float(np.corrcoef(predictions, labels)[0, 1]) if predictions.std() * labels.std() else 0.0
-
-
-@training.check(points=5, needs=[allowed])
-def returns_the_loss(student: Student) -> None:
-    """train_step returns the batch's mean binary cross-entropy"""
-    for count in (2, 1, 7, 200):
-        logits, labels = batch(student, count)
-        [(value, after)] = steps(student, logits, [labels])
-        mistakes = {
-            "Average over the batch, don't add up.": count * loss(logits, labels),
-            "The model gives probabilities, and this loss applies a second sigmoid.": loss(sigmoid(logits), labels),
-            "That is the squared error. Use binary cross-entropy.": float(np.mean((sigmoid(logits) - labels) ** 2)),
-            "Return the loss from before the step.": loss(after, labels),
-        }
-        hint = "The loss is the mean of -log p for the label 1 and -log(1 - p) for the label 0."
-        expect_close(value, loss(logits, labels), f"train_step on {count} sentences", hint=hint, mistakes=mistakes)
-
-
-@training.check(points=6, needs=[allowed])
-def steps_down_the_gradient(student: Student) -> None:
-    """train_step takes one step of the optimizer, down the loss's gradient"""
-    for count, rate in ((2, 0.5), (1, 0.1), (7, 2.0), (200, 30.0)):
-        logits, labels = batch(student, count)
-        [(_, after)] = steps(student, logits, [labels], rate)
-        change = -rate * gradient(logits, labels)
-        mistakes = {
-            "Nothing changed. Call backward(), then step(), and don't zero the gradients between them.": 0 * change,
-            "The step goes uphill.": -change,
-            "The loss is summed over the batch, not averaged.": count * change,
-        }
-        what = f"on {count} sentences, with SGD at a rate of {rate}, the change in the weights"
-        hint = "Call backward() on the mean binary cross-entropy, and step() on the given optimizer, once each."
-        expect_close(after - logits, change, what, hint=hint, mistakes=mistakes)
-
-
-@training.check(points=5, needs=[steps_down_the_gradient])
-def each_step_stands_alone(student: Student) -> None:
-    """A step uses the gradient of its own batch only, and the optimizer's own rule"""
-    hints = {0.0: "Gradients add up from call to call: zero them in each step.", 0.9: "Let the given optimizer step."}
-    for momentum, hint in hints.items():
-        logits, labels = batch(student, 5)
-        batches, velocity = [labels, 1 - labels, labels, labels], np.zeros(5)
-        for number, (_, after) in enumerate(steps(student, logits, batches, 0.5, momentum)):
-            velocity = momentum * velocity + gradient(logits, batches[number])
-            logits = logits - 0.5 * velocity
-            expect_close(after, logits, f"after step {number + 1} with momentum {momentum}, the weights", hint=hint)
-
-
-@training.check(points=2, needs=[returns_the_loss, steps_down_the_gradient])
-def survives_certainty(student: Student) -> None:
-    """The loss and the weights stay finite when a probability is exactly 0 or 1"""
-    hint = "log(0) is -inf. torch's own binary cross-entropy guards against it."
-    with hinting(hint):
-        [(value, _)] = steps(student, np.array([200.0, -200, 200, -200]), [np.array([1.0, 0, 0, 1])])
-    expect(1 < value < math.inf, f"with two sure and wrong answers in four, the loss is {value:.4g}", hint)
-
-
-@training.check(points=12, needs=[allowed])
-def validation_mcc(student: Student) -> float:
-    """The trained model's judgements correlate with the validation labels"""
-    sentences, labels = zip(*read_validation(student.data), strict=True)
-    order = student.rng.permutation(len(labels))  # in a file, a sentence's place can hint at its label
-    answers = []
-    for chosen in np.array_split(order, math.ceil(len(order) / SENTENCES_PER_CALL)):
-        with hinting("predict must give one probability for each sentence, (B,). NaN means that training diverged."):
-            what, asked = "load_model().predict(sentences)", [sentences[index] for index in chosen]
-            answers.append(student.call("trained_predict", what, Array(len(asked)), sentences=asked))
-    probabilities = np.concatenate(answers)
-    message = f"predict gave values from {probabilities.min():.4g} to {probabilities.max():.4g}, expected 0 to 1"
-    expect(probabilities.min() >= 0 and probabilities.max() <= 1, message, "Return probabilities, not logits.")
-    predictions, truth = probabilities > 0.5, np.array(labels, bool)[order]
-    student.record(accuracy=float((predictions == truth).mean()))
-    share = student.ramp("mcc", matthews(predictions, truth))
-    expect(
-        predictions.std() > 0,
-        f"the model answers {int(predictions[0])} for every sentence, so its mcc is 0",
-        "Always giving one answer can look accurate, but it judges nothing. Train for longer, or with Adam.",
+def returned(step: Step) -> Any:
+    return (
+        np.ravel(step.returned)[0]
+        if np.size(step.returned) == 1 and np.asarray(step.returned).dtype.kind in "if"
+        else np.nan
     )
-    return share
+
+
+@check(points=5)
+def uses_cross_entropy(student: Student) -> None:
+    """train_step's loss is the batch's mean binary cross-entropy"""
+    step, advice = steps(student)[0], "The loss is the mean of -log p for the label 1 and -log(1 - p) for the label 0."
+    if step.gradient.any():
+        wanted = slopes(step.before)
+        expect_close(step.gradient, wanted[""], f"as its gradient, {student.asked}", 1e-4, advice, wanted)
+    else:  # it learns nothing, which the next check is about
+        values = candidates(step.before)
+        expect_close(returned(step), values[""], student.asked, 1e-4, advice, values)
+
+
+@check(points=4.5)
+def steps_down_the_gradient(student: Student) -> None:
+    """train_step learns by one step of the optimizer that it is given"""
+    expect_optimizer_steps(student, steps(student))
+
+
+@check(points=4, backed_by=[steps_down_the_gradient])
+def each_step_stands_alone(student: Student) -> None:
+    """A step uses the gradient of its own batch only"""
+    expect_own_gradients(student, steps(student))
+
+
+REAL = [uses_cross_entropy, steps_down_the_gradient]
+
+
+@check(points=2, backed_by=REAL)
+def returns_the_loss(student: Student) -> None:
+    """train_step returns the loss from before the step"""
+    step = steps(student)[0]
+    expect(step.returned is not None, f"{student.asked} gave None", cause="It returns nothing: a return is missing.")
+    before, after = candidates(step.before), candidates(step.after)
+    used = next((cause for cause, slope in slopes(step.before).items() if close(step.gradient, slope)), "")
+    if not close(returned(step), before[""]):  # a wrong loss is charged above, so that one will do here
+        mistakes = before | {"The loss is computed again after the step.": after[used]}
+        expect_close(returned(step), before[used], student.asked, advice="Return one number.", mistakes=mistakes)
+
+
+def expect_certainty(student: Student) -> None:
+    logits, labels = np.array([200.0, -200, 200, -200]), np.array([1.0, 0, 0, 1])
+    [step, *_] = in_either_shape(lambda column: train_steps(student, logits, [labels], column))
+    finite = np.isfinite(step.after).all() and (np.isfinite(returned(step)) or np.isnan(returned(steps(student)[0])))
+    expect(finite, "with probabilities of 0 and 1, the loss or a weight is NaN or infinite", cause=LOG_OF_ZERO)
+
+
+def expect_edges(student: Student) -> None:
+    step_on_gpu(student, [1, 0])
+    with explaining(causes={r"Size\(\[\]\)": "A squeeze() with no dimension also drops the axis of a batch of one."}):
+        step_on_gpu(student, [1])
+
+
+@check(points=2.5, backed_by=REAL)
+def survives_certainty(student: Student) -> None:
+    """train_step works when a probability is exactly 0 or 1, on a GPU, and with a batch of one"""
+    expect_all(student, {expect_certainty: 0.9, expect_edges: 0.8})
+
+
+def mcc(probabilities: Floats, labels: Bools) -> float:
+    """The correlation of the answers with the labels, or 0 if either is constant."""
+    return float(np.nan_to_num(np.corrcoef(probabilities > 0.5, labels)[0, 1]))
+
+
+def auc(probabilities: Floats, labels: Bools) -> float:
+    """The chance that a grammatical sentence gets a higher probability than an ungrammatical one. A tie is half."""
+    others, own = np.sort(probabilities[~labels]), probabilities[labels]
+    below = np.searchsorted(others, own, "left") + np.searchsorted(others, own, "right")
+    return float(below.sum() / max(1, 2 * len(own) * len(others)))
+
+
+def answers(student: Student, examples: list[Example], most: int) -> tuple[Floats, Bools]:
+    """The trained model's probabilities and the labels, for a random sample: a place in a file can hint at a label."""
+    chosen, parts = [examples[index] for index in student.rng.permutation(len(examples))[:most]], []
+    for start in range(0, len(chosen), SENTENCES_PER_CALL):
+        asked = [sentence for sentence, _ in chosen[start : start + SENTENCES_PER_CALL]]
+        parts.append(got := predict(student, asked).ravel())
+        expect(len(got) == len(asked), f"{student.asked} gave {len(got)} numbers for {len(asked)} sentences")
+        expect(not np.isnan(got).any(), f"{student.asked} gave NaN", "Training has probably diverged: train again.")
+        message = f"{student.asked} gave values from {got.min():.4g} to {got.max():.4g}, expected 0 to 1"
+        expect(got.min() >= 0 and got.max() <= 1, message, cause="These are not probabilities. End with a sigmoid.")
+    return np.concatenate(parts), np.array([label for _, label in chosen], bool)
+
+
+@check(points=12)
+def validation_mcc(student: Student) -> float:
+    """The trained model tells grammatical sentences from ungrammatical ones"""
+    name, metric, examples = "mcc", mcc, read_validation(student.data)
+    found = answers(student, examples, len(examples))
+    student.record(accuracy=np.mean((found[0] > 0.5) == found[1]), mcc=mcc(*found))
+    if not student.counts("mcc"):
+        name, metric, examples = "train_auc", auc, read_split(student.data, "train")
+        found = answers(student, examples, 4000)
+    given = set(found[0] > 0.5 if name == "mcc" else found[0])
+    advice = "One answer for all can look accurate, but it judges nothing. Train for longer, or with Adam."
+    expect(len(given) > 1, f"the model answers {float(min(given)):g} for every sentence", advice)
+    return earned_by_training(
+        student, name, metric(*found), LOADER, lambda other: metric(*answers(other, examples, 1000)), draws=1
+    )

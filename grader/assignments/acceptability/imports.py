@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ALLOWED = {"seqlab", "torch", "numpy", "pandas", "matplotlib", "mpl_toolkits", *sys.stdlib_module_names}
-SCAFFOLDING = {"rich", "tensorboard", "psutil"}  # what common/, which students are given, may use too
+SCAFFOLDING = {"rich", "tensorboard", "psutil"}  # what common/, in the handouts of release 0.1, uses too
 IMPORTING_CALLS = ("__import__", "import_module")
 
 

@@ -1,192 +1,163 @@
 """What the acceptability checks ask the child to run."""
 
-import functools
-from collections import namedtuple
-from contextlib import ExitStack
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.utils.data import DataLoader, TensorDataset
+from seqlab.data.acceptability import Example
 
-from ...sandbox.submitted import PACKAGE, Unusable, lookup, trained_model
+from ...probing import IN_CHILD, Floats, Ints, plain, probe
+from ...probing.shared import Layers, Step
 from .imports import forbidden_imports
 
-Tokens = NDArray[np.int64]
-Floats = NDArray[np.float32]
-Sizes = dict[str, int]  # RNNEncoder's keyword arguments
+if IN_CHILD:
+    import torch
+    from torch import nn
+    from torch.utils.data import DataLoader, TensorDataset
+
+    from ...probing.devices import GPU, PretendGPU, on_gpu
+    from ...probing.models import layers
+    from ...probing.steps import record_steps
+    from ...sandbox.submitted import PACKAGE, lookup, trained_model
+    from .stand_ins import Table, encoder, only, watching
 
 WORDS = 30  # in the vocabulary of a fresh encoder
-Example = namedtuple("Example", ["sentence", "label"])
+LOADER = "acceptability.load_model"
+FORWARD = "RNNEncoder(vocabulary{sizes:keywords}).forward({tokens})"
+
+Sizes = dict[str, int]  # RNNEncoder's keyword arguments
 
 
-def imports() -> Any:
+class Seen(NamedTuple):
+    """A tensor, or what stands in for one."""
+
+    values: Floats
+    kind: str  # such as "torch.int64 on cpu", or "list"
+
+
+class Trace(NamedTuple):
+    """One call of forward. What the layers got and gave is empty if they did not run."""
+
+    output: Floats
+    embedded: Floats  # the first sentence's rows of the embedding
+    read: Floats  # what the RNN took for the first sentence
+    start: Floats  # the state that it was given
+    final: Floats  # the one that it left
+    features: Floats  # what the first nn.Linear got
+    scores: Floats  # what the last one gave
+
+
+class Measured(NamedTuple):
+    value: float
+    tracked: list[bool]  # for each call of the model, whether it recorded gradients
+    can_learn: bool
+    weights: Floats
+
+
+def _seen(value: Any) -> Seen:
+    if isinstance(value, torch.Tensor):
+        return Seen(plain(value.cpu()), f"{value.dtype} on {value.device.type}")
+    with suppress(TypeError, ValueError, RuntimeError):
+        return Seen(plain(torch.as_tensor(value)), type(value).__name__)
+    return Seen(value, "")  # which the judge refuses
+
+
+@probe("reading the imports")
+def imports() -> list[tuple[str, int, str]]:
     """Asked first, while no code of the submission has run. Parsing is left to the child because it can crash."""
     return forbidden_imports(Path(PACKAGE))
 
 
-def build_vocabulary(sentences: list[str], options: dict[str, int]) -> Any:
-    return lookup("acceptability.data.build_vocabulary")(sentences, **options)
+@probe("build_vocabulary({sentences}{options:keywords})")
+def build_vocabulary(sentences: list[str], lazily: bool = False, **options: int) -> dict[str, int]:
+    return lookup("acceptability.data.build_vocabulary")(iter(sentences) if lazily else sentences, **options)
 
 
-def encode(sentences: list[str], vocabulary: dict[str, int]) -> Any:
-    tokens = lookup("acceptability.data.encode")(sentences, vocabulary)
-    return {"tokens": tokens, "kind": _kind(tokens), "words": len(vocabulary)}
+@probe("encode({sentences}, vocabulary)")
+def encode(sentences: list[str], vocabulary: dict[str, int]) -> tuple[Seen, int]:
+    """The tokens, and the vocabulary's size afterwards."""
+    return _seen(lookup("acceptability.data.encode")(sentences, vocabulary)), len(vocabulary)
 
 
-def two_passes(examples: list[tuple[str, int]], vocabulary: dict[str, int], options: dict[str, Any]) -> Any:
-    loader = _loader(examples, vocabulary, options)
-    return [list(loader), list(loader)]
+@probe("make_loader({examples}, vocabulary{options:keywords})")
+def two_passes(
+    examples: list[tuple[str, int]], vocabulary: dict[str, int], **options: Any
+) -> tuple[list[list[tuple[Seen, Seen]]], bool]:
+    """The batches of each pass, and whether they came from a DataLoader."""
+    make_loader = lookup("acceptability.data.make_loader")
+    with PretendGPU() if options.get("device") == GPU.type else nullcontext():
+        loader = make_loader([Example(*pair) for pair in examples], vocabulary, **options)
+        return [[plain([*map(_seen, batch)]) for batch in loader] for _ in range(2)], isinstance(loader, DataLoader)
 
 
-def batch_kinds(examples: list[tuple[str, int]], vocabulary: dict[str, int], options: dict[str, Any]) -> Any:
-    return [_kind(part) for part in next(iter(_loader(examples, vocabulary, options)))]
+@probe("RNNEncoder(a vocabulary of {words} words{sizes:keywords})", at="RNNEncoder.__init__")
+def embedding_shape(sizes: Sizes, words: int) -> tuple[int, int]:
+    return tuple(only(encoder(words, **sizes), nn.Embedding).weight.shape)
 
 
-def _loader(examples: list[tuple[str, int]], vocabulary: dict[str, int], options: dict[str, Any]) -> Any:
-    loader = lookup("acceptability.data.make_loader")([Example(*pair) for pair in examples], vocabulary, **options)
-    if not isinstance(loader, DataLoader):
-        raise Unusable(f"make_loader returned a {type(loader).__name__}, not a torch.utils.data.DataLoader")
-    return loader
+@probe("RNNEncoder(vocabulary{sizes:keywords})", at="RNNEncoder.__init__")
+def rnn_settings(sizes: Sizes) -> dict[str, int | bool | str]:
+    rnn = only(encoder(WORDS, **sizes), nn.RNNBase)
+    names = ("mode", "input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
+    return {name: getattr(rnn, name) for name in names}
 
 
-def _kind(value: Any) -> str:
-    return f"{value.dtype} on {value.device.type}" if isinstance(value, Tensor) else type(value).__name__
+@probe(FORWARD, grad=False)
+def forward(sizes: Sizes, tokens: Ints, flip: bool = False, gpu: bool = False) -> Floats:
+    if not gpu:
+        return encoder(WORDS, flip, **sizes)(torch.from_numpy(tokens))
+    model = encoder.__wrapped__(WORDS, flip, **sizes)
+    with PretendGPU():
+        return on_gpu(model)(on_gpu(torch.from_numpy(tokens)))
 
 
-def _new_encoder(sizes: Sizes, words: int = WORDS) -> Any:
-    vocabulary = {word: number for number, word in enumerate(["<pad>", "<unk>", *(f"w{i}" for i in range(2, words))])}
-    return lookup("acceptability.model.RNNEncoder")(vocabulary, **sizes)
+@probe(FORWARD, grad=False)
+def trace(sizes: Sizes, tokens: Ints, flip: bool, hidden: Floats | None = None, score: float | None = None) -> Trace:
+    model = encoder(WORDS, flip, **sizes)
+    with watching(model, score) as seen:
+        output = model(torch.from_numpy(tokens), *([] if hidden is None else [torch.from_numpy(hidden).float()]))
+    tables = [layer.weight[tokens[0]] for layer in model.modules() if isinstance(layer, nn.Embedding)]
+    read = [torch.cat(seen["read"])] if seen["read"] else []
+    found = [[output], tables, read, seen["start"], seen["final"], seen["features"], seen["scores"][-1:]]
+    first = [each[0] if each and each[0] is not None else torch.zeros(0) for each in found]
+    return Trace(*(plain(each[0] if isinstance(each, tuple) else each) for each in first))  # an LSTM has two states
 
 
-def _only(model: nn.Module, kind: type[nn.Module]) -> Any:
-    found = [module for module in model.modules() if isinstance(module, kind)]
-    if len(found) != 1:
-        held = ", ".join(type(module).__name__ for module in model.children()) or "no layers"
-        raise Unusable(f"RNNEncoder must hold one nn.{kind.__name__}, and has {len(found)} (it holds {held})")
-    return found[0]
+@probe(FORWARD + " and backward()")
+def trained_layers(sizes: Sizes, tokens: Ints, flip: bool, from_score: bool) -> Layers:
+    def run(model: Any) -> Any:
+        with watching(model) as seen:
+            output = model(torch.from_numpy(tokens))
+        return seen["scores"][-1] if from_score else output
+
+    return layers(encoder.__wrapped__(WORDS, flip, **sizes).train(), run)
 
 
-def embedding_shape(sizes: Sizes, words: int) -> Any:
-    return list(_only(_new_encoder(sizes, words), nn.Embedding).weight.shape)
+@probe("{function!s}(model, loader), on labels of shape {labels.shape} in batches of {batch_size},", at="{function}")
+def measure(
+    function: str, probabilities: Floats, labels: Floats, batch_size: int, column: bool = False, gpu: bool = False
+) -> Measured:
+    model, measure = Table(probabilities, column).eval(), lookup(f"acceptability.training.{function}")
+    examples = Table.examples(labels)
+    with PretendGPU() if gpu else nullcontext():
+        value = measure(on_gpu(model), DataLoader(TensorDataset(*on_gpu(examples)), batch_size))
+    return Measured(value, model.tracked, torch.is_grad_enabled() and model.values.requires_grad, plain(model.values))
 
 
-def rnn_settings(sizes: Sizes) -> Any:
-    rnn = _only(_new_encoder(sizes), nn.RNN)
-    settings = {name: getattr(rnn, name) for name in ("input_size", "hidden_size", "num_layers", "nonlinearity")}
-    return settings | {"batch_first": bool(rnn.batch_first), "bidirectional": bool(rnn.bidirectional)}
+@probe("train_step(model, optimizer, tokens, labels)", finite=False)
+def train_steps(logits: Floats, labels: list[Floats], column: bool) -> list[Step]:
+    step, build = lookup("acceptability.training.train_step"), partial(Table, logits, column, as_logits=True)
+    return record_steps(build, lambda *given: lambda batch: step(*given, *batch), map(Table.examples, labels), rate=4)
 
 
-@functools.cache
-def _shaken(**sizes: int) -> Any:
-    """A fresh encoder with weights of our drawing: no unit is dead, no layer is zero, and words are remembered."""
-    model = _new_encoder(sizes).eval()
-    with torch.no_grad():
-        for name, parameter in model.named_parameters():
-            if nn.parameter.is_lazy(parameter):
-                continue
-            if parameter.ndim > 1:
-                parameter.normal_(std=0.5 * parameter.shape[-1] ** -0.5)
-            else:
-                parameter.uniform_(0.1, 0.3)
-            if "weight_hh" in name:
-                parameter.mul_(0.5).add_(0.4 * torch.eye(*parameter.shape))
-        for module in model.modules():
-            if isinstance(module, nn.Embedding):
-                module.weight.normal_()
-    return model
+@probe("train_step(model, optimizer, tokens, labels), on a GPU with the labels {labels},")
+def step_on_gpu(labels: list[int]) -> None:
+    step, model = lookup("acceptability.training.train_step"), Table([0.5] * len(labels), column=False)
+    with PretendGPU():
+        step(on_gpu(model), torch.optim.SGD(model.parameters(), 0.1), *on_gpu(Table.examples(labels)))
 
 
-@torch.no_grad()
-def forward(sizes: Sizes, batches: list[Tokens]) -> Any:
-    return [_shaken(**sizes)(torch.from_numpy(tokens)) for tokens in batches]
-
-
-def init_hidden(sizes: Sizes, batch_size: int) -> Any:
-    return _shaken(**sizes).init_hidden(batch_size)
-
-
-@torch.no_grad()
-def trace(sizes: Sizes, tokens: Tokens, hidden: Floats | None) -> Any:
-    """The state in which one call leaves the nn.RNN, and the weights that led to it."""
-    model, states = _shaken(**sizes), [None]
-    embedding, rnn = _only(model, nn.Embedding), _only(model, nn.RNN)
-    with rnn.register_forward_hook(lambda _, __, output: states.append(output[1].flatten().clone())):
-        model(torch.from_numpy(tokens), *([] if hidden is None else [torch.from_numpy(hidden)]))
-    return {"state": states[-1], "embedding": embedding.weight, "rnn": dict(rnn.named_parameters())}
-
-
-@torch.no_grad()
-def with_score(sizes: Sizes, tokens: Tokens, score: float) -> Any:
-    """The output when the last nn.Linear to run is made to give `score`. None if it hasn't one output."""
-    model, called = _shaken(**sizes), []
-    with ExitStack() as hooks:
-        for module in model.modules():
-            if isinstance(module, nn.Linear):
-                hooks.enter_context(module.register_forward_hook(lambda layer, *_: called.append(layer)))
-        model(torch.from_numpy(tokens))
-    if not called or called[-1].out_features != 1:
-        return None
-    with called[-1].register_forward_hook(lambda _, __, output: torch.full_like(output, score)):
-        return model(torch.from_numpy(tokens))
-
-
-def gradients(sizes: Sizes, tokens: Tokens) -> Any:
-    """In training mode, whether a gradient reaches each parameter of the embedding and the RNN, and any other."""
-    model = _shaken.__wrapped__(**sizes).train()
-    output = model(torch.from_numpy(tokens))
-    if output.requires_grad:
-        output.sum().backward()
-    reached = {parameter for parameter in model.parameters() if parameter.grad is not None and parameter.grad.any()}
-    named = {"the embedding": _only(model, nn.Embedding).weight}
-    named |= {f"the RNN's {name}": parameter for name, parameter in _only(model, nn.RNN).named_parameters()}
-    others = bool(reached.difference(named.values()))
-    return {name: parameter in reached for name, parameter in named.items()} | {"the output layer": others}
-
-
-class _Table(nn.Module):
-    """Stands in for an encoder: a sentence's probability is a parameter, chosen by its first token."""
-
-    def __init__(self, values: Floats, as_logits: bool) -> None:
-        super().__init__()
-        self.values = nn.Parameter(torch.tensor(values))
-        self.as_logits, self.tracked = as_logits, False
-
-    def init_hidden(self, batch_size: int) -> Tensor:
-        return torch.zeros(1, batch_size, 1)
-
-    def forward(self, tokens: Tensor, hidden: Tensor | None = None) -> Tensor:
-        chosen = self.values[tokens[:, 0] - 2]
-        self.tracked |= chosen.requires_grad
-        return chosen.sigmoid() if self.as_logits else chosen
-
-
-def _sentences(rows: Tensor) -> Tensor:
-    return torch.stack([rows + 2, rows + 2, torch.zeros_like(rows)], 1)
-
-
-def measure(function: str, probabilities: Floats, labels: Floats, batch_size: int) -> Any:
-    model = _Table(probabilities, as_logits=False).eval()
-    loader = DataLoader(TensorDataset(_sentences(torch.arange(len(labels))), torch.from_numpy(labels)), batch_size)
-    value = lookup(f"acceptability.training.{function}")(model, loader)
-    can_learn = torch.is_grad_enabled() and model.values.requires_grad
-    return {"value": value, "tracked": model.tracked, "can_learn": can_learn, "weights": model.values}
-
-
-def train_steps(logits: Floats, batches: list[tuple[Tokens, Floats]], rate: float, momentum: float) -> Any:
-    """After each step of SGD on (rows, labels): what train_step returned, and the logits."""
-    model, train_step = _Table(logits, as_logits=True), lookup("acceptability.training.train_step")
-    optimizer = torch.optim.SGD(model.parameters(), rate, momentum)
-    steps = []
-    for rows, labels in batches:
-        loss = train_step(model, optimizer, _sentences(torch.from_numpy(rows)), torch.from_numpy(labels))
-        steps.append([loss, model.values.detach().clone()])
-    return steps
-
-
-@torch.no_grad()
-def trained_predict(sentences: list[str]) -> Any:
-    return trained_model("acceptability.load_model").predict(sentences)
+@probe("load_model().predict(sentences)", grad=False, finite=False)
+def predict(sentences: list[str]) -> Floats:
+    return trained_model(LOADER).predict(sentences)

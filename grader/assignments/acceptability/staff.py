@@ -3,11 +3,14 @@
 from pathlib import Path
 
 from seqlab.data import DataError, read_text
-from seqlab.data.acceptability import TEXT, find_tables, read_table
+from seqlab.data.acceptability import TEXT, find_tables, read_split, read_table
 
 from ...staff.assignment_setup import AssignmentSetup, Download, Split, addresses_credit, wordnet_credit
 from ...staff.data.splitting import Secret, Sides, deal
 from .data import read_validation
+from .rubric import RAMPS
+
+LUCK = 4  # standard deviations
 
 
 def files(folder: Path) -> dict[str, Path]:
@@ -35,21 +38,21 @@ def split(folder: Path, secret: Secret) -> Split:
 
 
 def baseline(folder: Path) -> dict[str, float]:
-    """One answer for every sentence has no correlation with any labels that the grader accepts."""
-    read_validation(folder)
-    return {"mcc": 0.0}
+    """What an untrained model can reach by luck, which is more where there are few sentences."""
+    ones = sum(labels := [label for _, label in read_split(folder, "train")])
+    spreads = {
+        "mcc": len(read_validation(folder)) ** -0.5,
+        "train_auc": ((len(labels) + 1) / (12 * ones * (len(labels) - ones))) ** 0.5,  # Mann and Whitney's
+    }
+    return {
+        name: max(RAMPS[name].zero, chance + LUCK * spreads[name]) for name, chance in (("mcc", 0), ("train_auc", 0.5))
+    }
 
 
 setup = AssignmentSetup(
     files=files,
     split=split,
     baseline=baseline,
-    code={
-        "data": ("data.py:*",),
-        "encoder": ("model.py:*",),
-        "evaluation": ("training.py:validation_loss", "training.py:accuracy"),
-        "training": ("training.py:train_step",),
-    },
     credits=lambda: f"{addresses_credit()}\n{wordnet_credit()}",
     fills_the_time=False,  # more epochs than the handout's only overfit
     requirements=("pandas",),

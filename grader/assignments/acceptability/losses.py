@@ -1,0 +1,55 @@
+"""What the checks of the two functions that compute a loss have in common."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...checking import Failure
+from ...probing import Floats
+
+Answer = TypeVar("Answer")
+
+LOG_OF_ZERO = "A probability of exactly 0 or 1 meets log(0). torch's own binary cross-entropy guards against that."
+
+
+def entropy(p: Floats, labels: Floats) -> Any:
+    return -(labels * np.log(p) + (1 - labels) * np.log(1 - p))
+
+
+# Each sentence's loss, from probabilities and labels: under "" the right one, and under each mistake what that gives.
+LOSSES: dict[str, Callable[[Floats, Floats], Any]] = {
+    "": entropy,
+    "The model gives probabilities, and this applies a second sigmoid, as a loss for logits does.": (
+        lambda p, labels: entropy(1 / (1 + np.exp(-p)), labels)
+    ),
+    "That is the squared error. Use binary cross-entropy.": lambda p, labels: (p - labels) ** 2,
+    "That is the absolute error. Use binary cross-entropy.": lambda p, labels: np.abs(p - labels),
+    "The minus sign is missing: this is the log-probability.": lambda p, labels: -entropy(p, labels),
+    "The labels 0 and 1 are swapped.": lambda p, labels: entropy(p, 1 - labels),
+    "Only sentences with the label 1 have a loss: the term for the label 0 is missing.": (
+        lambda p, labels: labels * entropy(p, labels)
+    ),
+    "The labels are not used: every sentence is taken for grammatical.": lambda p, labels: -np.log(p),
+    "The logarithm has base 2. Use the natural one.": lambda p, labels: entropy(p, labels) / np.log(2),
+    "The probabilities and the labels are swapped in the call.": lambda p, labels: 100 * np.abs(p - labels),
+    "That is cross_entropy, which takes the batch for classes. Use binary cross-entropy.": (
+        lambda p, labels: len(p) * labels * (np.logaddexp.reduce(p) - p)
+    ),
+    "A (B, 1) meets a (B,), so each probability is scored against every label.": (
+        lambda p, labels: entropy(p[:, None], labels).mean(1)
+    ),
+}
+
+
+def in_either_shape(ask: Callable[[bool], Answer]) -> Answer:
+    """`ask(column)` of a model that gives (B,), or else (B, 1). Code that needs the second is charged at the edges."""
+    try:
+        return ask(False)
+    except Failure as failure:
+        if not failure.fault or failure.fault.kind != "exception":
+            raise
+        with suppress(Failure):
+            return ask(True)
+        return ask(False)
