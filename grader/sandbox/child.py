@@ -13,6 +13,8 @@ from typing import IO, Any
 
 import torch
 
+from seqlab.eager import defer_compiler
+
 from ..probing.probe import PROBES
 from . import faults, kernel, protocol, submitted
 from .libraries import restrict_imports
@@ -20,6 +22,8 @@ from .places import Finder, own_file
 from .policy import STACK_FILE, Limits, Policy
 from .rules import Rules
 from .weights import adjust_torch
+
+defer_compiler()
 
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:

@@ -24,6 +24,5 @@ training = assignment.part(
     40,
     targets={"nll": Ramp(zero=2.3, full=1.3)},
     cpu_seconds=180,
-    preload=("torch._dynamo",),
     code=("train.py:*",),
 )

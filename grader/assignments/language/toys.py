@@ -21,7 +21,9 @@ class Toy(NamedTuple):
     """Give `sentences`, `letters` or `seed`."""
 
     sentences: Sentences | None = None  # it says one of these
-    letters: Sequence[Sequence[float]] | None = None  # the weights of the characters at each position; the last row repeats
+    letters: Sequence[Sequence[float]] | None = (
+        None  # the weights of the characters at each position; the last row repeats
+    )
     seed: int = 0  # it has an unrelated distribution after each prefix
     certain: bool = False  # with `seed`: it has one character to say after each prefix, never a period
     forgetful: bool = False  # it looks at the last character only
