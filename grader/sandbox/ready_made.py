@@ -77,7 +77,8 @@ def remove(layers: Layers) -> None:
 
 def _refuse(name: str, /, *_: Any, **__: Any) -> NoReturn:
     tried.append(name)
-    raise ReadyMade(f"it runs torch's own {name}, which earns nothing in this part: write that layer yourself")
+    cause = "It uses a ready-made layer of torch, which earns nothing in this part. Write that layer yourself."
+    raise ReadyMade(f"it runs torch's own {name}", cause)
 
 
 def _replace_kernels(pattern: str) -> None:

@@ -1,12 +1,17 @@
 """Our GRUs against torch's."""
 
+import re
+
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
+from grader.assignments.charrnn.equations import MISTAKES, cell, readings
 from homework.charrnn import GRU
+from tests.overlays import ROOT
 from tuned.charrnn.fused import FusedGRU
 
 pytestmark = pytest.mark.filterwarnings("ignore:dropout option adds dropout")
@@ -68,6 +73,35 @@ def test_the_same_seed_gives_the_same_parameters_as_torch(options):
         dicts.append(kind(**options).state_dict())
     assert list(dicts[0]) == list(dicts[1])
     torch.testing.assert_close(*dicts)
+
+
+def test_the_sheets_worked_example():
+    sheet = (ROOT / "docs/assignments/charrnn.md").read_text(encoding="utf-8")
+    given = {name: float(value) for name, value in re.findall(r"\b([Wb]_\w\w|x|h) = (-?\d+(?:\.\d+)?)", sheet)}
+    r, z, n, after = map(float, re.findall(r"^[rznh]'? += .* = ([\d.]+)$", sheet, re.MULTILINE))
+    gru, x, h = GRU(1, 1).requires_grad_(False), given["x"], given["h"]
+    for name, parameter in gru.named_parameters():
+        letter, side = "W" if "weight" in name else "b", name.split("_")[1][0]
+        parameter.view(3).copy_(torch.tensor([given.get(f"{letter}_{side}{gate}", 0.0) for gate in "rzn"]))
+    assert gru(torch.tensor([[x]]), torch.tensor([[h]]))[0].item() == pytest.approx(after, abs=5e-5)
+    gates = (gru.weight_ih_l0 * x + gru.weight_hh_l0 * h).sigmoid().flatten()[:2]
+    assert [*gates, (after - z * h) / (1 - z)] == pytest.approx([r, z, n], abs=1e-4)
+
+
+@given(st.integers(0, 1000))
+def test_the_judges_step_is_torchs(seed):
+    torch.manual_seed(seed)
+    gru, x, h = nn.GRU(3, 4).requires_grad_(False), torch.randn(1, 2, 3), torch.randn(1, 2, 4)
+    blocks = next(readings({name: weight.numpy() for name, weight in gru.named_parameters()}, 3, 4))
+    assert cell(blocks, x[0].numpy(), h[0].numpy()) == pytest.approx(gru(x, h)[0][0].numpy(), abs=1e-5)
+
+
+def test_each_known_mistake_gives_a_state_of_its_own():
+    rng = np.random.default_rng(0)
+    blocks = [list(rng.normal(size=(3, 4, *width))) for width in ([3], [4], [], [])]
+    x, h = rng.normal(size=(5, 3)), rng.normal(size=(5, 4))
+    states = {cell(blocks, x, h, [name]).round(4).tobytes() for name in ["", *MISTAKES]}
+    assert len(states) == len(MISTAKES) + 1
 
 
 def test_second_derivatives():

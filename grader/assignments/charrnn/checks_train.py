@@ -1,142 +1,162 @@
-"""Checks of char_tensor, the decoder and the training step."""
+"""Checks of the training step."""
 
-import string
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...checking import Array, Student, close, expect, expect_close, hinting
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, once
+from ...checking.allowances import expect_all, first_that_runs, keeping, passes
+from ...checking.properties import expect_optimizer_steps, expect_own_gradients
+from ...probing import Floats, Ints
+from ...probing.shared import Step
+from . import checks_decoder, probes  # noqa: F401  # the decoder's checks come first
 from .rubric import train
-from .toys import Floats, leaky_gradient, leaky_loss
+from .toys import leaky_gradient, leaky_loss
 
-Indices = NDArray[np.int64]
-
-VOCAB = "zA é\n.ab"
-DECODER = {"vocab": VOCAB, "hidden_size": 12, "n_layers": 2}
-
-
-@train.check(points=2)
-def char_tensor(student: Student) -> None:
-    """char_tensor gives each character's index in the vocabulary"""
-    for arguments in (["abAB 0~\n"], ["a"], [""], [" Aaé\n\nz ", VOCAB], [VOCAB * 40, VOCAB]):
-        text, vocab, *_ = *arguments, string.printable
-        what = f"char_tensor({', '.join(repr(argument[:12]) for argument in arguments)})"
-        with hinting("Look each character up in `vocab`, as it is, and give a tensor of one axis."):
-            indices, kind = student.call("char_tensor", what, (Array(len(text)), str), arguments=arguments)
-            expect_close(indices, [vocab.index(character) for character in text], what)
-        expect(kind == "torch.int64", f"{what} gave {kind}, expected torch.int64", "Ask for dtype=torch.long.")
-    what = "char_tensor('abc', 'ab')"
-    refused = student.call("char_tensor_refuses", what, bool, arguments=["abc", "ab"])
-    expect(refused, f"{what} raised no ValueError", "A character outside the vocabulary must not pass in silence.")
-
-
-def logits(student: Student, options: dict[str, Any], *readings: tuple[int | None, list[Indices]]) -> list[Floats]:
-    """For each (batch size, inputs): one new decoder's logits, with the state handed on from each input to the next."""
-    shapes = tuple(tuple(Array(inp.size, len(VOCAB)) for inp in inputs) for _, inputs in readings)
-    sizes = ", ".join(dict.fromkeys(str(inp.shape) for _, inputs in readings for inp in inputs))
-    what = f"Decoder({VOCAB!r}, {options['hidden_size']}, {options['n_layers']}, gru='torch') on inp {sizes}"
-    with hinting("forward returns (L * B, V) logits and the new state. Take B from the state that it is given."):
-        answers = student.call("decoder_logits", what, shapes, options=options, readings=readings)
-    return [np.concatenate(answer) for answer in answers]
+OBJECTIVES = {  # the mistakes that leaky_loss can make
+    "inp": "The logits are compared with inp. Compare them with target.",
+    "target": "The decoder reads target, which is the answer. Give it inp.",
+    "swapped": "inp and target have changed places.",
+    "shifted": "target is moved on once more. It is already the character after each one of inp.",
+    "forgets": "The hidden state is dropped between characters. Hand it on.",
+    "softmax": "A softmax comes before the criterion, which has its own. Give it the logits as they are.",
+    "nll": "The loss takes the logits for log-probabilities. Use self.criterion.",
+    "last": "Only the last position's loss counts, as with `loss =` for `loss +=`.",
+    "first": "Only the first position's loss counts.",
+    "flat": "The B chunks are read as one text. Make a hidden state for B texts.",
+    "transposed": "The targets are flattened in another order than the logits. Use target.flatten().",
+    "short": Slip("The last position of the chunk is left out.", 0.5),
+    "late": Slip("The first position of the chunk is left out.", 0.5),
+}
+GRADIENTS = OBJECTIVES | {
+    "detached": "The hidden state is detached at each character, so no gradient flows back through time.",
+    "uphill": "The step goes uphill. Minimise the criterion as it is.",
+}
 
 
-@train.check(points=2)
-def decoder_shapes(student: Student) -> None:
-    """The decoder gives logits for one character, a chunk or a batch"""
-    for options in (DECODER, DECODER | {"n_layers": 1}):
-        for batch_size, shape in ((None, ()), (None, (5,)), (1, (5, 1)), (3, (3,)), (3, (1, 3)), (3, (5, 3))):
-            [scores] = logits(student, options, (batch_size, [student.rng.integers(len(VOCAB), size=shape)]))
-    hint = "Return logits. The criterion and the sampler apply the softmax themselves."
-    expect(scores.min() < 0 or not close(scores.sum(1), np.ones(15)), "the decoder gave probabilities", hint)
-    size = student.call("decoder_size", "Decoder(...)", int, options=DECODER)
-    for name in ("hidden_size", "n_layers"):
-        larger = student.call("decoder_size", "Decoder(...)", int, options=DECODER | {name: 16})
-        expect(larger > size, f"a larger {name} gives the decoder no more parameters", f"Pass {name} to the GRU.")
+class Trained(NamedTuple):
+    weights: Floats
+    chunk: Ints  # (L + 1, B)
+    steps: list[Step]  # the first is on `chunk`
+    what: str
 
 
-@train.check(points=2, needs=[decoder_shapes])
-def decoder_state(student: Student) -> None:
-    """The decoder's state holds what it has read, for each text on its own"""
-    texts = student.rng.integers(len(VOCAB), size=(4, 3))
-    texts[:, 1] = texts[:, 0]
-    texts[0, 1] = (texts[0, 0] + 1) % len(VOCAB)
-    text, steps = texts[:, 0], [np.asarray(index) for index in texts[:, 0]]
-    readings = (None, [text]), (None, [text]), (None, steps), (None, [texts[:, 1]]), (3, [texts]), (3, list(texts))
-    whole, again, stepwise, other, batch, batch_stepwise = logits(student, DECODER, *readings)
-    hint = "init_hidden must give the same state each time, and dropout must be off in eval mode."
-    expect_close(again, whole, "a second reading of one text, against the first,", hint=hint)
-    hint = "Pass `hidden` to the GRU, with time on the first axis, and return the state that the GRU gives back."
-    expect_close(stepwise, whole, "a text read a character at a time, against one call,", hint=hint)
-    expect(not close(other[1], whole[1], 1e-6), "the logits don't depend on the character before the last", hint)
-    hint = "The texts of a batch are mixed up. Row t * B + b of the logits is for position t of text b."
-    expect_close(batch[::3], whole, "text 0 in a batch of 3, against that text alone,", hint=hint)
-    expect_close(batch_stepwise, batch, "a batch read a position at a time, against one call,", hint=hint)
+def trained(student: Student, length: int, *batch: int, calls: int = 1) -> Trained:
+    weights = (student.rng.normal(size=(2, 5, 3)) * [[[0.3 if length < 99 else 0.1]], [[1]]]).astype(np.float32)
+    chunks = [np.cumsum(student.rng.integers(1, 5, size=(length + 1, *batch)), 0) % 5 for _ in range(calls)]
+    steps = probes.train(student, weights, chunks, f"shapes {(length, *batch)}")
+    sound = len(steps) == calls and all(array.shape == (30,) for step in steps for array in step[1:5])
+    expect(sound, f"{student.asked} changed the decoder's parameters")
+    return Trained(weights.astype(float), chunks[0].reshape(length + 1, -1), steps, student.asked)
 
 
-def steps(student: Student, *shapes: tuple[int, ...]) -> list[tuple[str, Floats, Indices, dict[str, Any]]]:
-    """Train one tiny decoder on a chunk of each shape. Gives each call, its weights, its chunk and its result."""
-    weights = (student.rng.normal(size=(2, 5, 3)) * [[[0.1]], [[1.0]]]).astype(np.float32)
-    chunks = [student.rng.integers(5, size=(length + 1, *batch)) for length, *batch in shapes]
-    returns = ({"loss": float, "steps": int, "weights": Array(*weights.shape)},) * len(shapes)
-    what = f"train(inp, target) with shapes {', then '.join(map(str, shapes))}"
-    results = student.call("train", what, returns, weights=weights, chunks=chunks)
-    before = [weights, *(result["weights"] for result in results)]
-    return [
-        (f"call {call + 1} of {what}", before[call].astype(float), chunk.reshape(len(chunk), -1), results[call])
-        for call, chunk in enumerate(chunks)
-    ]
+@once
+def usual(student: Student) -> tuple[Trained, tuple[int, ...]]:
+    """Three calls, on the first form of chunk that it takes, with that form's batch axis."""
+    return first_that_runs(lambda batch: (trained(student, 7, *batch, calls=3), batch), [(), (3,)])
 
 
-def expect_loss(what: str, weights: Floats, chunk: Indices, result: dict[str, Any], hint: str) -> None:
-    inp, target = chunk[:-1], chunk[1:]
-    loss = leaky_loss(weights, inp, target)
-    mistakes = {
-        "This is a sum. Return the mean for a character.": loss * len(inp),
-        "The loss is summed over the batch. Return the mean for a character.": loss * inp.shape[1],
-        "The criterion has taken the mean already. Don't divide again.": loss / len(inp),
-        "The logits are compared with inp. Compare them with target.": leaky_loss(weights, inp, inp),
-        "The hidden state is dropped between characters. Hand it on.": leaky_loss(weights, inp, target, forgets=True),
-        "This is the loss after the step.": leaky_loss(result["weights"].astype(float), inp, target),
+def expect_loss(call: Trained) -> None:
+    weights, chunk, [step, *_], what = call
+    (length, batch), loss = chunk[1:].shape, float(leaky_loss(weights, chunk))
+    returned = np.asarray(None if isinstance(step.returned, list) else step.returned)
+    cause = "It returns nothing: a return is missing." * (step.returned is None)
+    expect(
+        returned.size == 1 and returned.dtype.kind in "fi",
+        f"{what} gave {step.returned!s:.40}, not a number",
+        cause=cause,
+    )
+    scales = {
+        "": 1.0,
+        Slip("This is a sum. Return the mean for a character.", 0.15): length,
+        Slip("The criterion has taken the mean already. Don't divide again.", 0.15): 1 / length,
+        Slip("The sum is divided by 200, not by the length of this chunk.", 0.4): length / 200,
+        Slip("The sum is divided by one less than the length of the chunk.", 0.4): length / max(1, length - 1),
+        Slip("The loss is summed over the batch. Return the mean for a character.", 0.15): batch,
+        Slip("The loss is summed over all the characters. Return their mean.", 0.15): batch * length,
+        Slip("The criterion has taken the mean over the batch already. Don't divide by B.", 0.15): 1 / batch,
     }
-    expect_close(result["loss"], loss, what, hint=hint, mistakes=mistakes)
+    mistakes = {cause: loss * scale for cause, scale in scales.items()}
+    mistakes["This is the loss after the step."] = float(leaky_loss(step.after.reshape(weights.shape), chunk))
+    mistakes |= {"This is the perplexity. Return the loss itself.": np.exp(loss), "The loss has the wrong sign.": -loss}
+    for name, cause in OBJECTIVES.items() if length > 2 else ():
+        for scale in (1, length, 1 / length, (length - 1) / length, length - 1):
+            if close(returned.item(), other := float(leaky_loss(weights, chunk, name)) * scale):
+                mistakes[cause] = other
+    advice = "Start from a fresh hidden state, give the criterion each position's logits, and take the mean."
+    expect_close(returned.item(), loss, what, advice=advice, mistakes=mistakes)
 
 
-def expect_step(what: str, weights: Floats, chunk: Indices, result: dict[str, Any], hint: str) -> None:
+def expect_downhill(call: Trained) -> None:
     """Only the direction counts: a sum, a mean and a clipped norm differ in the length of the step."""
-    message = f"{what} stepped self.decoder_optimizer {result['steps']} times, expected once"
-    expect(result["steps"] == 1, message, "Step that optimizer once for the whole chunk, after backward().")
-    step, gradient = result["weights"] - weights, leaky_gradient(weights, chunk[:-1], chunk[1:])
-    expect(step.any(), f"{what} changed no weight", "The order is zero_grad(), backward(), step().")
-    cosine = -(step * gradient).sum() / np.linalg.norm(step) / np.linalg.norm(gradient)
-    angle = np.degrees(np.arccos(cosine.clip(-1, 1)))
-    hint = "The step goes uphill. Minimise the criterion as it is." if angle > 179 else hint
-    expect(angle < 0.5, f"{what} moved the weights {angle:.1f} degrees away from straight downhill", hint)
+    weights, chunk, [step, *_], what = call
+    several = step.optimizer_steps > 1  # which has its own check
+    found = step.before - step.after if several else step.gradient
+
+    def angle(mistake: str = "") -> float:
+        other = leaky_gradient(weights, chunk, mistake)
+        return np.degrees(np.arccos(np.clip(found @ other / np.linalg.norm(found) / np.linalg.norm(other), -1, 1)))
+
+    if found.any() and not angle() < (75 if several else 0.3):
+        cause = next((cause for name, cause in GRADIENTS.items() if len(chunk) > 3 and angle(name) < 0.1), "")
+        advice = "Backpropagate the sum or the mean of every position's loss, through the whole chunk."
+        raise Failure(f"{what} moved the weights {angle():.1f} degrees away from downhill", advice, cause=cause)
+
+
+@train.check(points=1.75)
+def returns_the_loss(student: Student) -> None:
+    """train returns the chunk's mean loss"""
+    call, batch = usual(student)
+    expect_loss(call)
+    with keeping(0.4):
+        expect_loss(trained(student, 260, *batch))
 
 
 @train.check(points=3)
-def returns_the_loss(student: Student) -> None:
-    """train returns the chunk's mean loss, from a fresh hidden state"""
-    hint = "Start from a fresh hidden state, give the criterion each position's logits as they are, and take the mean."
-    for call in steps(student, (7,), (7,), (1,), (2,), (200,), (260,)):
-        expect_loss(*call, hint)
+def steps_the_optimizer(student: Student) -> None:
+    """Each call takes one step of the optimizer, with nothing left from the call before"""
+    steps = usual(student)[0].steps
+    stepped = any((step.after != step.before).any() for step in steps)
+    with keeping(0.05 * stepped):  # so that the direction of the step counts
+        expect_each(lambda: expect_optimizer_steps(student, steps), lambda: expect_own_gradients(student, steps))
 
 
-@train.check(points=4)
+@train.check(points=2.75, backed_by=[steps_the_optimizer])
 def follows_the_gradient(student: Student) -> None:
-    """train takes one step down the gradient of the whole chunk"""
-    hint = "Backpropagate every position's loss through the whole chunk: don't detach the hidden state."
-    for length in (7, 1, 260):
-        expect_step(*steps(student, (length,))[0], hint)
-    for call in steps(student, (7,), (7,), (7,)):
-        expect_step(*call, "The first step is right, so something is left from it. Clear the gradients: zero_grad().")
+    """The step goes down the gradient of the whole chunk's loss"""
+    call, batch = usual(student)
+    expect_downhill(call)
+    if call.steps[0].optimizer_steps > 1:
+        return
+    try:
+        expect_downhill(trained(student, 260, *batch))
+    except Failure as failure:
+        cause = "A short chunk is right and a long one is not: the chunk or its gradient is cut, as by detach()."
+        failure.cause, failure.keeps = failure.cause or cause * (not failure.fault), 0.3
+        raise
 
 
-@train.check(points=2, needs=[returns_the_loss, follows_the_gradient])
+def expect_any_shape(student: Student) -> None:
+    """train takes one chunk, or several side by side, of any length."""
+    call = usual(student)[0]
+    tests = [test for test in (expect_loss, expect_downhill) if passes(test, call)]
+    shares = {(6, 3): 0, (5,): 0, (4, 4): 0.3, (4, 50): 0.3, (5, 1): 0.5, (1, 2): 0.6, (1,): 0.6}
+    for shape, keeps in shares.items():
+        if tests[1:] or shape[0] > 1:  # a wrong loss may have no meaning for one position
+            with keeping(keeps):
+                other = trained(student, *shape)
+                for test in tests:
+                    test(other)
+
+
+def expect_portable(student: Student, method: str, batch: tuple[int, ...] = ()) -> None:
+    weights, chunk = student.rng.normal(size=(2, 100, 3)) / 3, student.rng.integers(100, size=(4, *batch))
+    cause = "It does not take its first state from the decoder's init_hidden(), so it works with one kind only."
+    expect(probes.portable(student, method, weights, chunk), f"{student.asked} never called init_hidden", cause=cause)
+
+
+@train.check(points=1.5, backed_by=[returns_the_loss, steps_the_optimizer])
 def trains_on_a_batch(student: Student) -> None:
-    """train takes several chunks side by side"""
-    hint = "inp may be (L, B). Make a hidden state for B texts, and learn from all of them."
-    with hinting(hint):
-        for call in steps(student, (6, 3), (4, 4), (1, 2), (5, 1), (2, 40)):
-            expect_loss(*call, hint)
-            expect_step(*call, hint)
+    """train takes one chunk or several side by side, of any length, with any decoder and on any device"""
+    batch = usual(student)[1]
+    expect_all(student, {expect_any_shape: 0, lambda student: expect_portable(student, "train", batch): 0.4})

@@ -1,221 +1,265 @@
 """What the charrnn checks ask the child to run."""
 
+from __future__ import annotations
+
 import functools
 import itertools
-from contextlib import suppress
-from typing import Any
+import string
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from typing import Any, NamedTuple
 
-import numpy as np
-import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from ...probing import IN_CHILD, Floats, Ints, plain, probe
+from ...probing.shared import Layers, Step
 
-from ...sandbox.submitted import Unusable, lookup, trained_model
-from .toys import DECAY, FIRST_STATE, rehash
+if IN_CHILD:
+    import torch
+    from torch import Tensor, nn
 
-Array = NDArray[Any]
+    from ...probing.devices import GPU, PretendGPU, on_gpu
+    from ...probing.models import layers, shaken
+    from ...probing.steps import record_steps
+    from ...sandbox import ready_made
+    from ...sandbox.submitted import lookup, trained_model
+    from . import stand_ins
 
-KERNELS = [f"{kind}{form}" for kind in ("gru", "lstm", "rnn_tanh", "rnn_relu") for form in (".input", ".data", "_cell")]
+Options = dict[str, Any]
+LOADER = "charrnn.load_model"
 TEXTS_PER_BATCH = 32
 
-_kernels_called: list[str] = []
+
+class Weight(NamedTuple):
+    shape: tuple[int, ...]
+    kind: str  # its type and its device
+    role: str  # trained, frozen, buffer, or unregistered
 
 
-@functools.cache
-def _forbid_kernels() -> torch.library.Library:
-    """Replace torch's recurrent kernels in the dispatcher, which every road to them goes through.
-
-    The replacement lasts as long as the library object, which the cache keeps.
-    """
-
-    def refuse(name: str, *_: Any, **__: Any) -> None:
-        _kernels_called.append(name.partition(".")[0])
-        raise Unusable(f"your GRU runs torch's own {_kernels_called[-1]} kernel: write it from the equations")
-
-    library = torch.library.Library("aten", "IMPL")
-    for name, key in itertools.product(KERNELS, ("AutogradCPU", "CPU")):
-        library.impl(name, functools.partial(refuse, name), key)
-    return library
+class Sample(NamedTuple):
+    text: str
+    is_string: bool
+    read: list[str]  # after each call of the decoder: all that had led to its state
+    trainable: bool  # the decoder could be trained as before
 
 
-def _gru(options: dict[str, Any], oracle: bool = False, positional: bool = False) -> Any:
-    kind = nn.GRU if oracle else lookup("charrnn.GRU")
-    if not oracle:
-        _forbid_kernels()
-    if "dtype" in options:
-        options = options | {"dtype": getattr(torch, options["dtype"])}
+def _gru(options: Options, positional: bool = False) -> Any:
+    ready_made.remove(ready_made.RECURRENT)
+    kind = lookup("charrnn.gru.GRU")
+    options = options | ({"dtype": getattr(torch, options["dtype"])} if "dtype" in options else {})
     return kind(*options.values()) if positional else kind(**options)
 
 
-def gru_kernels(variants: list[dict[str, Any]]) -> list[str]:
-    """The built-in kernels that the GRU calls, with any of these options and in any mode."""
-    for options, training, (length, batch) in itertools.product(variants, (True, False), [(2, [3]), (1, [])]):
+def _set_weights(gru: nn.Module, values: dict[str, Floats]) -> None:
+    for name, weight in _weights(gru).items():
+        if name in values:
+            weight.data.copy_(torch.tensor(values[name]))
+
+
+def _weights(gru: nn.Module) -> dict[str, Tensor]:
+    """Its state dict. If that has no matrix, also the tensors that its attributes hold."""
+
+    def inside(name: str, value: Any) -> Iterator[tuple[str, Tensor]]:
+        if isinstance(value, Tensor) and value.is_floating_point():
+            yield name, value
+        value = vars(value) if isinstance(value, nn.Module) else value
+        if isinstance(value, list | tuple | dict) and name.count(".") < 9:
+            for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                yield from inside(f"{name}.{key}".lstrip("."), item)
+
+    state = gru.state_dict(keep_vars=True)
+    return state if any(weight.ndim > 1 for weight in state.values()) else dict(inside("", gru))
+
+
+@probe("GRU({options:keywords})(input)", at="forward")
+def gru_kernels(options: Options, variants: list[Options]) -> list[str]:
+    """The ready-made kernels that the GRU calls, with any of these further options and in any mode."""
+    for variant, (training, shape) in itertools.product(variants, [(True, [2, 3]), (False, [1])]):
         with suppress(Exception), torch.set_grad_enabled(training):  # its faults are for the other checks
-            gru = _gru(options).train(training)
-            _, state = gru(x := torch.randn(length, *batch, options["input_size"]))
-            gru(x, state)
-    with suppress(Exception):
-        _gru(variants[0])(torch.randn(300, 32, variants[0]["input_size"]))
-    return _kernels_called
+            gru, x = _gru(options | variant).train(training), torch.randn(*shape, options["input_size"])
+            gru(x, gru(x)[1])
+    return ready_made.tried
 
 
-def gru_runs(options: dict[str, Any]) -> Any:
-    return _gru(options)(torch.randn(2, 5, options["input_size"]), torch.zeros(1, 5, options["hidden_size"]))
-
-
-def gru_parameters(options: dict[str, Any], oracle: bool = False, positional: bool = False) -> dict[str, Any]:
-    """The shape, type and device of each entry of the state dict, and whether an optimizer would train it."""
+@probe("GRU({options:keywords})", at="__init__")
+def gru_weights(options: Options, positional: bool = False) -> dict[str, Weight]:
+    gru = _gru(options, positional=positional)
+    roles = dict.fromkeys(gru.state_dict(), "buffer")
+    roles |= {name: "trained" if w.requires_grad else "frozen" for name, w in gru.named_parameters()}
     return {
-        name: (list(tensor.shape), f"{tensor.dtype} on {tensor.device}", tensor.requires_grad)
-        for name, tensor in _gru(options, oracle, positional).state_dict(keep_vars=True).items()
+        name: Weight(tuple(weight.shape), f"{weight.dtype} on {weight.device}", roles.get(name, "unregistered"))
+        for name, weight in _weights(gru).items()
     }
 
 
-def gru_first_values(options: dict[str, Any]) -> list[dict[str, Tensor]]:
-    return [dict(_gru(options).state_dict()) for _ in range(2)]
+@probe("GRU({options:keywords})", at="__init__")
+def gru_first_values(options: Options) -> dict[str, Floats]:
+    return plain(_weights(_gru(options)))
 
 
+@probe("GRU({options:keywords}) in {mode!s} mode, on an input {x.shape} with hx={hx},", at="forward", grad=False)
 def gru_run(
-    options: dict[str, Any],
-    weights: dict[str, Array],
-    x: Array,
-    hx: Array | None,
-    training: bool,
-    mixture: list[Array] | None,
-    oracle: bool = False,
-) -> dict[str, Any]:
-    """The outputs of a second call, with the gradients of their sum, weighted by `mixture`, if that is given."""
-    gru = _gru(options, oracle)
-    gru.train(training)
-    given = {name: array for name, array in (("input", x), ("hx", hx)) if array is not None}
-    if not oracle:  # a first call must leave nothing behind
-        gru(*(torch.tensor(array[..., ::-1].copy()) for array in given.values()))
-    gru.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-    leaves = {name: torch.tensor(array, requires_grad=bool(mixture)) for name, array in given.items()}
-    outputs = gru(*leaves.values())
-    if not (isinstance(outputs, tuple | list) and len(outputs) == 2):
-        raise Unusable("GRU.forward must return two tensors, (output, h_n)")
-    results = dict(zip(("output", "h_n"), outputs, strict=True))
-    results |= {f"{name} after the call": leaf for name, leaf in leaves.items()}
-    if mixture:
-        sums = [(output * torch.tensor(part)).sum() for output, part in zip(outputs, mixture, strict=True)]
-        torch.stack(sums).sum().backward()
-        for name, leaf in (leaves | gru.state_dict(keep_vars=True)).items():
-            results[f"the gradient of {name}"] = torch.zeros_like(leaf) if leaf.grad is None else leaf.grad
-    return results
+    options: Options, weights: dict[str, Floats], x: Floats, hx: Floats | None, mode: str, gpu: bool
+) -> tuple[list[Floats], bool]:
+    """What a second call returns, so that the first must leave nothing behind, and whether its arguments changed."""
+    gru, arrays = _gru(options), [x] if hx is None else [x, hx]
+    gru.train(mode == "training")
+    with PretendGPU() if gpu else nullcontext():
+        on_gpu(gru)
+        if x.size < 100:
+            gru(*(on_gpu(torch.tensor(-array)) for array in arrays))
+        _set_weights(gru, weights)
+        given = [on_gpu(torch.tensor(array)) for array in arrays]
+        results = gru(*given)
+    changed = not all(tensor.equal(torch.tensor(array)) for tensor, array in zip(given, arrays, strict=True))
+    results = results if isinstance(results, tuple | list) else [results]
+    return [each for each in results if each is not None], changed
 
 
-def char_tensor(arguments: list[str]) -> tuple[Any, str]:
-    result = lookup("charrnn.char_tensor")(*arguments)
-    return result, str(result.dtype) if isinstance(result, Tensor) else type(result).__name__
+@probe("backward() through GRU({options:keywords}) on an input {x.shape}", at="forward")
+def gru_slopes(options: Options, weights: dict[str, Floats], x: Floats, hx: Floats | None) -> dict[str, Floats]:
+    """For each result and each tensor: a slope in a random direction, by autograd and by a central difference."""
+    gru, slopes = _gru(options), {}
+    _set_weights(gru, weights)
+    given = {name: torch.tensor(array) for name, array in (("input", x), ("hx", hx)) if array is not None}
+    leaves = {name: leaf.requires_grad_() for name, leaf in (given | _weights(gru)).items() if leaf.is_leaf}
+
+    def mixtures() -> Tensor:
+        results = gru(*(leaf.clone() for leaf in given.values()))
+        results = results[:2] if isinstance(results, tuple | list) else [results]
+        return torch.stack([each.flatten().double() @ torch.arange(each.numel()).double().cos() for each in results])
+
+    values = mixtures()
+    gradients = [
+        torch.autograd.grad(value + 0 * leaves["input"].sum(), [*leaves.values()], None, True, materialize_grads=True)
+        for value in values
+    ]
+    with torch.no_grad():
+        for index, (name, leaf) in enumerate(leaves.items()):
+            if len(x) < 100 or name == "hx":
+                direction, ends = torch.randn_like(leaf) / leaf.numel() ** 0.5, []
+                for step in (0.02, -0.04):
+                    leaf += step * direction
+                    ends.append(mixtures())
+                leaf += 0.02 * direction
+                by_autograd = torch.stack([(each[index] * direction).sum() for each in gradients])
+                slopes[name] = plain(torch.stack([by_autograd, (ends[0] - ends[1]) / 0.04]))
+    return slopes
 
 
-def char_tensor_refuses(arguments: list[str]) -> bool:
-    function = lookup("charrnn.char_tensor")
+@probe("char_tensor({text}, vocab={vocab})")
+def char_tensor(text: str, vocab: str | None) -> tuple[Floats | None, str]:
+    """Its result and the type of that, or None and "ValueError"."""
+    function = lookup("charrnn.decoder.char_tensor")
     try:
-        function(*arguments)
+        result = function(text) if vocab is None else function(text, vocab)
     except ValueError:
-        return True
-    return False
+        if set(text) <= set(vocab or string.printable):
+            raise
+        return None, "ValueError"
+    return plain(torch.as_tensor(result)), str(getattr(result, "dtype", type(result).__name__))
 
 
-def decoder_size(options: dict[str, Any]) -> int:
-    return sum(parameter.numel() for parameter in lookup("charrnn.Decoder")(**options, gru="torch").parameters())
+def _decoder(options: Options) -> Any:
+    """Its weights are the same in every call."""
+    kind = lookup("charrnn.decoder.Decoder")
+    with torch.random.fork_rng([]):
+        torch.manual_seed(0)
+        return shaken(kind(**options, gru="torch"), lambda model: model(torch.zeros(2, 1).long(), model.init_hidden()))
 
 
-@torch.no_grad()
-def decoder_logits(options: dict[str, Any], readings: list[tuple[int | None, list[Array]]]) -> list[list[Any]]:
-    """For each (batch size, inputs): the logits of each input, with the state handed on from a fresh one."""
-    decoder = lookup("charrnn.Decoder")(**options, gru="torch")
-    decoder.eval()
-    for parameter in decoder.parameters():  # so that no layer that starts at zero can hide a fault
-        parameter += 0.1 * torch.randn_like(parameter)
-    results: list[list[Any]] = []
-    for batch_size, inputs in readings:
-        hidden = decoder.init_hidden() if batch_size is None else decoder.init_hidden(batch_size)
-        results.append([])
+@probe(
+    "Decoder({options:keywords}) on inp of shape {shapes!s}, with a state for {batch_size},", at="forward", grad=False
+)
+def decoder_logits(options: Options, batch_size: int, inputs: list[Ints], shapes: str, way: str) -> list[Floats]:
+    """The logits of each input, with the state handed on. The "calm" way has no dropout and starts from zeros."""
+    decoder, answers = _decoder(options), []
+    with PretendGPU() if way == "gpu" else stand_ins.NoDropout() if way == "calm" else nullcontext():
+        hidden = on_gpu(decoder).init_hidden(*[batch_size] * (batch_size != 1))
+        hidden = 0 * hidden if way == "calm" and isinstance(hidden, Tensor) else hidden
         for inp in inputs:
-            logits, hidden = decoder(torch.tensor(inp), hidden)
-            results[-1].append(logits)
-    return results
+            logits, hidden = decoder(on_gpu(torch.tensor(inp)), hidden)
+            answers.append(logits)
+    return answers
 
 
-class _Toy(nn.Module):
-    """A decoder that keeps to the contract of Decoder, and offers nothing more."""
-
-    def __init__(self, vocab: str, weights: Array, first_state: Tensor) -> None:
-        super().__init__()
-        self.vocab, self.weights, self._first_state = vocab, nn.Parameter(torch.tensor(weights).float()), first_state
-
-    def init_hidden(self, batch_size: int = 1) -> Tensor:
-        return self._first_state.repeat(1, batch_size, 1)
-
-    def forward(self, inp: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        if not (isinstance(inp, Tensor) and inp.dtype in (torch.long, torch.int) and isinstance(hidden, Tensor)):
-            raise TypeError("a decoder takes a tensor of indices, and a state from init_hidden or from its last call")
-        batch_size = hidden.shape[1]
-        if not inp.numel() or inp.numel() % batch_size or (inp.ndim > 1 and inp.shape[1:] != (batch_size,)):
-            raise ValueError(f"the decoder got {tuple(inp.shape)}, and its state needs (L, {batch_size}) with L >= 1")
-        return self.read(inp.reshape(-1, batch_size), hidden)
-
-    def read(self, inp: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        """This one ignores its input: its weights are its logits."""
-        return self.weights.repeat(inp.numel(), 1), hidden
+@probe("Decoder({options:keywords}), on two characters one after the other,", at="forward")
+def decoder_keeps_gradients(options: Options) -> bool:
+    """Whether a gradient flows from the second call's logits to the state that the first call made."""
+    decoder, inp = _decoder(options), torch.zeros(1, 1).long()
+    hidden = decoder(inp, decoder.init_hidden())[1]
+    if not isinstance(hidden, Tensor):
+        return True
+    logits = decoder(inp, hidden)[0]
+    return hidden.requires_grad and torch.autograd.grad(logits.sum(), hidden, allow_unused=True)[0] is not None
 
 
-class _Leaky(_Toy):
-    def read(self, inp: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        states = []
-        for embedded in self.weights[0, inp] + (1 - DECAY) * FIRST_STATE:
-            states.append(hidden := DECAY * hidden + embedded)
-        return torch.cat(states).flatten(0, 1).tanh() @ self.weights[1].T, hidden
+@probe("Decoder({options:keywords})", at="__init__")
+def decoder_layers(options: Options) -> tuple[Layers, int, bool]:
+    """How its layers train, how many parameters it has, and whether it has a layer of the class GRUS[gru]."""
+    decoder, classes = _decoder(options), lookup("charrnn.decoder.GRUS")
+    found = layers(decoder, lambda model: model(torch.randint(len(options["vocab"]), (9, 1)), model.init_hidden())[0])
+    classes["other"] = other = type("GRU", (nn.GRU,), {})
+    try:
+        modules = list(type(decoder)(**options, gru="other").modules())
+    except Exception:  # it tests the name, which is as good
+        modules = [other(1, 1)]
+    return found, sum(weight.numel() for weight in decoder.parameters()), other in map(type, modules)
 
 
-class _Reciting(_Toy):
-    def read(self, inp: Tensor, hidden: Tensor) -> tuple[Tensor, Tensor]:
-        logits, state = self.weights.repeat(len(inp), 1), int(hidden)
-        for row, index in enumerate(inp.flatten().tolist()):
-            state = rehash(state, index)
-            logits[row, state % len(self.vocab)] = 0
-        return logits, torch.full_like(hidden, state)
+def _char_rnn(decoder: nn.Module, optimizer: Any = None, gpu: bool = False) -> Any:
+    """If the student's char_tensor is wrong, which has its own checks, another one stands in for it."""
+    rnn = lookup("charrnn.char_rnn.CharRNN")(decoder, optimizer, **({"device": GPU} if gpu else {}))
+    names, works = getattr(type(rnn).evaluate, "__globals__", {}), False
+    with suppress(Exception):
+        indices = names["char_tensor"]("ab", "b a")
+        works = indices.dtype == torch.long and indices.tolist() == [2, 0]
+    if not works and "char_tensor" in names:
+        names["char_tensor"] = lambda text, vocab=string.printable: torch.tensor([*map(vocab.index, text)]).long()
+    return rnn
 
 
-def train(weights: Array, chunks: list[Array]) -> list[dict[str, Any]]:
-    """Train one leaky decoder with plain SGD on each chunk in turn."""
-    decoder = _Leaky("abcdefghij"[: weights.shape[1]], weights, torch.full([weights.shape[2]], FIRST_STATE))
-    optimizer, steps = torch.optim.SGD(decoder.parameters(), lr=0.1), []
-    optimizer.register_step_post_hook(lambda *_: steps.append(True))
-    trainer, results = lookup("charrnn.CharRNN")(decoder, optimizer), []
-    for chunk in chunks:
-        steps.clear()
-        loss = trainer.train(torch.tensor(chunk[:-1]), torch.tensor(chunk[1:]))
-        results.append({"loss": loss, "steps": len(steps), "weights": decoder.weights.detach().clone()})
-    return results
+@probe("train(inp, target) with {shapes!s}", finite=False)
+def train(weights: Floats, chunks: list[Ints], shapes: str) -> list[Step]:
+    def prepare(decoder: nn.Module, optimizer: torch.optim.Optimizer) -> Any:
+        rnn = _char_rnn(decoder, optimizer)
+        return lambda chunk: rnn.train(torch.tensor(chunk[:-1]), torch.tensor(chunk[1:]))
+
+    return record_steps(lambda: stand_ins.Leaky("abcde", weights), prepare, chunks, 0.1)
 
 
-def evaluate(vocab: str, logits: Array | None, calls: list[dict[str, Any]]) -> list[Any]:
-    """Sample with one decoder: one that always gives `logits`, or else the reciting one."""
-    kind, weights = (_Reciting, np.full(len(vocab), -50.0)) if logits is None else (_Toy, logits)
-    decoder = kind(vocab, weights, torch.ones(1))
-    sampler, before = lookup("charrnn.CharRNN")(decoder), decoder.weights.detach().clone()
-    texts = [sampler.evaluate(**arguments) for arguments in calls]
-    if not (torch.is_grad_enabled() and decoder.weights.requires_grad and decoder.weights.equal(before)):
-        raise Unusable("evaluate changed the weights or left gradients off, so training could not go on after it")
-    return texts
+@probe("{method!s}() with another kind of decoder, on a GPU,", at="{method}")
+def portable(method: str, weights: Floats, chunk: Ints) -> int:
+    """How many states it took from init_hidden."""
+    decoder = on_gpu(stand_ins.Leaky(string.printable, weights))
+    rnn = _char_rnn(decoder, torch.optim.SGD(decoder.parameters(), 0.1) if method == "train" else None, gpu=True)
+    with PretendGPU():
+        text = on_gpu(torch.tensor(chunk))
+        getattr(rnn, method)(*((text[:-1], text[1:]) if method == "train" else ("the", 5)))
+    return decoder.fresh_states
 
 
-def _trained() -> Any:
-    return trained_model("charrnn.load_model")
+@probe("evaluate({call:keywords})")
+def evaluate(vocab: str, logits: Floats | None, call: Options, times: int) -> list[Sample]:
+    """Samples from one decoder."""
+    decoder, samples = stand_ins.Listener(vocab, logits), []
+    rnn, before = _char_rnn(decoder), decoder.weights.detach().clone()
+    for _ in range(times):
+        decoder.listen(len(call.get("prime_str", "A")), call.get("predict_len", 100))
+        text = rnn.evaluate(**call)
+        trainable = torch.is_grad_enabled() and decoder.weights.requires_grad and decoder.weights.equal(before)
+        joined = "".join(text) if isinstance(text, list) else text
+        samples.append(Sample(joined, isinstance(text, str), decoder.read, trainable))
+    return samples
 
 
-def trained_vocab() -> list[Any]:
-    return list(_trained().vocab)
+@probe("load_model().vocab")
+def trained_vocab() -> list[str]:
+    return list(trained_model(LOADER).vocab)
 
 
 @functools.cache
 def _batches_agree() -> bool:
     """Whether the model's predict_batch is a faster road to what its predict_all says."""
-    model = _trained()
+    model = trained_model(LOADER)
     texts = ["".join(model.vocab[index % len(model.vocab)] for index in range(9, 9 + size)) for size in (30, 0, 7)]
     try:
         pairs = zip(model.predict_batch(texts), map(model.predict_all, texts), strict=True)
@@ -224,13 +268,14 @@ def _batches_agree() -> bool:
         return False
 
 
-@torch.no_grad()
-def trained_predict_all(texts: list[str]) -> list[Any]:
+@probe("load_model().predict_all(text)", grad=False, finite=False)
+def trained_predict_all(texts: list[str]) -> list[Floats]:
+    model = trained_model(LOADER)
     if not _batches_agree():
-        return [_trained().predict_all(text) for text in texts]
+        return [model.predict_all(text) for text in texts]
     order = sorted(range(len(texts)), key=lambda index: len(texts[index]))
-    answers: dict[int, Any] = {}
+    answers: dict[int, Floats] = {}
     for start in range(0, len(order), TEXTS_PER_BATCH):
         batch = order[start : start + TEXTS_PER_BATCH]
-        answers |= dict(zip(batch, _trained().predict_batch([texts[index] for index in batch]), strict=True))
+        answers |= dict(zip(batch, model.predict_batch([texts[index] for index in batch]), strict=True))
     return [answers[index] for index in range(len(texts))]

@@ -18,12 +18,6 @@ setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in text_files(folder)},
     split=split_text,
     baseline=baseline,
-    code={
-        "gru": ("gru.py:*",),
-        "train": ("decoder.py:*", "char_rnn.py:*.train"),
-        "evaluate": ("char_rnn.py:*.evaluate",),
-        "training": (),
-    },
     credits=addresses_credit,
     download=Download("https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare/input.txt"),
 )

@@ -1,49 +1,47 @@
 """The tiny decoders that `train` and `evaluate` are tried on, as the judge computes them."""
 
-import numpy as np
-from numpy.typing import NDArray
+from typing import Any
 
-Floats = NDArray[np.float64]
+import numpy as np
+
+from ...probing import Floats, Ints
 
 DECAY = 0.98  # the leaky decoder still feels a character hundreds of steps later
-FIRST_STATE = 0.25
-MODULUS = 1_000_003
+NEXT = (1, 3)  # after vocab[i], the listener says vocab[i + 1] or vocab[i + 3]
 
 
-def leaky_loss(
-    weights: Floats, inp: NDArray[np.int64], target: NDArray[np.int64], forgets: bool = False
-) -> NDArray[np.float64]:
-    """The mean loss on (L, B) of a decoder whose state is a leaky sum of embeddings, with logits tanh(state) W.
+def leaky_loss(weights: Floats, chunk: Ints, mistake: str = "", frozen: Floats | None = None) -> Floats:
+    """The mean loss on (L + 1, B) of a decoder whose state is a leaky sum of embeddings, with logits tanh(state) W.
 
     `weights` is (..., 2, V, H): the embeddings, and W transposed. Each leading index is another decoder.
+    With `frozen`, the state that a step starts from is that of those weights, as if it were detached.
     """
-    embeddings, output = np.moveaxis(weights, -3, 0)
-    state, states = np.float64(FIRST_STATE), []
-    for characters in inp:
-        state = DECAY * (FIRST_STATE if forgets else state) + (1 - DECAY) * FIRST_STATE + embeddings[..., characters, :]
-        states.append(state)
-    logits = np.tanh(np.concatenate(states, -2)) @ output.swapaxes(-1, -2)  # (..., L * B, V)
-    return (np.log(np.exp(logits).sum(-1)) - logits[..., np.arange(target.size), target.flatten()]).mean(-1)
+    inp, target = chunk[:-1], chunk[1:]
+    inp, target = {
+        "inp": (inp, inp),
+        "target": (target, target),
+        "swapped": (target, inp),
+        "shifted": (inp[:-1], target[1:]),
+        "flat": (inp.reshape(-1, 1), target.reshape(-1, 1)),
+        "transposed": (inp, target.T.reshape(inp.shape)),
+    }.get(mistake, (inp, target))
+    ages = np.subtract.outer(np.arange(len(inp)), np.arange(len(inp)))
+    past = np.where(ages > 0, DECAY**ages, 0) * (mistake != "forgets")
+    embeddings = (weights if frozen is None else frozen)[..., 0, :, :]
+    counts = np.tensordot(past, np.eye(weights.shape[-2])[inp], 1)  # (L, B, V)
+    states = weights[..., 0, :, :][..., inp, :] + counts @ embeddings[..., None, :, :]
+    logits = np.tanh(states) @ weights[..., 1, None, :, :].swapaxes(-1, -2)  # (..., L, B, V)
+    if mistake == "softmax":
+        logits = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
+    totals = 0 if mistake == "nll" else np.log(np.exp(logits).sum(-1))
+    losses = totals - (logits * np.eye(weights.shape[-2])[target]).sum(-1)
+    counted: dict[str, Any] = {"last": np.s_[-1:], "first": np.s_[:1], "short": np.s_[:-1], "late": np.s_[1:]}
+    return losses[..., counted.get(mistake, np.s_[:]), :].mean((-1, -2))
 
 
-def leaky_gradient(weights: Floats, inp: NDArray[np.int64], target: NDArray[np.int64]) -> Floats:
-    """By central differences."""
+def leaky_gradient(weights: Floats, chunk: Ints, mistake: str = "") -> Floats:
+    """By central differences, and flattened."""
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)
-    change = leaky_loss(weights + nudges, inp, target) - leaky_loss(weights - nudges, inp, target)
-    return change.reshape(weights.shape) / 2e-6
-
-
-def rehash(state: int, index: int) -> int:
-    """The reciting decoder's state is a hash of all that it has read. It is sure that vocab[state % V] is next."""
-    return (state * 8191 + 131 * index + 7) % MODULUS
-
-
-def recital(vocab: str, read: str, count: int) -> str:
-    """The `count` characters that the reciting decoder says once it has read `read`."""
-    state, said = 1, ""
-    for character in read:
-        state = rehash(state, vocab.index(character))
-    for _ in range(count):
-        said += vocab[state % len(vocab)]
-        state = rehash(state, state % len(vocab))
-    return said
+    frozen = weights if mistake == "detached" else None
+    up, down = (leaky_loss(weights + each, chunk, mistake, frozen) for each in (nudges, -nudges))
+    return (up - down) / (-2e-6 if mistake == "uphill" else 2e-6)
