@@ -38,11 +38,11 @@ def mutants_of(setup: AssignmentSetup, package: Path) -> Iterator[Mutant]:
 
 
 def _graded_lines(source: str, label: str, functions: str) -> set[int]:
-    """Those of the functions' solution blocks, and of the staff functions in the same file that they call."""
+    """Those of the functions' solution blocks."""
     shown = strip(source, label, lambda function: fnmatchcase(function, functions)).shown
     lines = ["", *source.splitlines()]
     blocks = zip(find_blocks(source, label), shown, strict=True)
-    return {number for block, text in blocks for number in block.lines if lines[number] in text.splitlines()}
+    return {number for block, text in blocks for number in block if lines[number] in text.splitlines()}
 
 
 def _nodes(node: cst.CSTNode) -> Iterator[cst.CSTNode]:
