@@ -1,3 +1,4 @@
+import json
 import socket
 import sys
 from unittest.mock import Mock
@@ -8,8 +9,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.assignments.dictionary import builtin, embeddings
+from grader import assignments
+from grader.assignments.dictionary import builtin, embeddings, staff
 from grader.assignments.dictionary.prepare import prepare
+from grader.datasets.folders import locate
 from homework.dictionary.examples import words_of
 from homework.dictionary.vectors import load_vectors
 from seqlab.data import DataError
@@ -138,6 +141,22 @@ def test_vector_files_round_trip(tmp_path, rows, header):
 def test_of_a_long_file_only_wanted_and_everyday_words_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(embeddings, "EVERYDAY_ROWS", 1)
     assert list(embeddings.read_vector_file(saved(tmp_path, "a 1 2\nb 1 2\nc 1 2"), {"c"})) == ["a", "c"]
+
+
+@pytest.mark.parametrize(("stored", "used"), [((18_000, 600), (990, 600)), ((18_000, 900), (18_000, 900))])
+def test_only_the_first_built_in_targets_are_renewed(tmp_path, stored, used):
+    (tmp_path / "valid.tok").write_text("fawn a young deer", encoding="utf-8")
+    ramp = dict(zip(("zero", "full"), stored, strict=True))
+    (tmp_path / "targets.json").write_text(json.dumps({"median_rank": ramp}), encoding="utf-8")
+    assert locate(assignments.load("dictionary"), tmp_path).targets() == {"median_rank": used}
+
+
+def test_the_baseline_sees_past_common_words(tmp_path):
+    """The plain mean would follow "the", which points at the wrong word."""
+    vectors, counts = np.array([[1, 0], [0, 1], [1, 0], [0, 9]], np.float16), np.array([0, 0, 1, 9999], np.int32)
+    Table(["fawn", "car", "deer", "the"], vectors, counts, 2).save(tmp_path / "vectors.npz")
+    (tmp_path / "valid.tok").write_text("fawn the deers", encoding="utf-8")
+    assert staff.baseline(tmp_path) == {"median_rank": 1}
 
 
 def test_the_table_is_centred_with_its_head_words_first(tiny):

@@ -51,7 +51,7 @@ def encoder_weights(name: str, sizes: tuple[int, ...]) -> Weights:
         both_ways = "bidirectional " if getattr(layer, "bidirectional", False) else ""
         if isinstance(layer, nn.Linear):
             found.linear.append(plain((layer.weight, 0 * layer.weight[:, 0] if layer.bias is None else layer.bias)))
-        elif isinstance(layer, nn.LSTM | nn.LSTMCell) and not (both_ways or getattr(layer, "proj_size", 0)):
+        elif isinstance(layer, nn.LSTM | nn.LSTMCell) and not (both_ways or vars(layer).get("proj_size")):
             for from_input, from_state, *biases in getattr(layer, "all_weights", None) or [layer.parameters()]:
                 found.lstm.append(plain((from_input, from_state, sum(biases, torch.zeros(len(from_input))))))
         elif isinstance(layer, nn.RNNBase | nn.RNNCellBase):

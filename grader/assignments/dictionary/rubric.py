@@ -3,7 +3,7 @@
 from seqlab.data.dictionary import TABLE
 
 from ...checking import Assignment, Ramp
-from .builtin import build
+from .builtin import build, renewed
 from .data import evaluation_file, table_file
 
 assignment = Assignment(
@@ -14,6 +14,7 @@ assignment = Assignment(
     build=build,
     recognises=lambda folder: evaluation_file(folder) is not None,
     public_files=lambda folder: {TABLE: table_file(folder)},
+    choose_targets=renewed,
     data_packages=("wn",),
 )
 
