@@ -4,6 +4,7 @@ import string
 from collections import Counter
 from collections.abc import Callable
 from itertools import islice, product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -213,7 +214,9 @@ def clipping(student: Student) -> None:
 
 def numbers(taken: Step) -> Floats:
     """What a step returned, with NaN for each of the three that is not a number."""
-    values = [*taken.returned, None, None, None] if isinstance(taken.returned, list) else [taken.returned, None, None]
+    values: list[Any] = (
+        [*taken.returned, None, None, None] if isinstance(taken.returned, list) else [taken.returned, None, None]
+    )
     single = [isinstance(value, int | float | np.ndarray) and np.size(value) == 1 for value in values[:3]]
     return np.array([float(np.sum(value)) if ok else np.nan for value, ok in zip(values, single, strict=False)])
 

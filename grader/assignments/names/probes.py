@@ -216,7 +216,9 @@ def shuffle_used_weights(names: list[str]) -> None:
     weights = list(model.requires_grad_().parameters()) if isinstance(model, nn.Module) else []
     for run in lambda: model(encode(cleaned, model.input_length)), lambda: model.predict(names):
         with suppress(Exception):  # one way to the gradients is enough
-            (run() * torch.randn(len(names), len(model.classes))).sum().backward()
+            scores = run()
+            scores = scores[0] if isinstance(scores, tuple) else scores
+            (scores * torch.randn_like(scores)).sum().backward()
     for weight in (weight for weight in weights if weight.grad is not None):
         used = np.nonzero(plain(weight.grad).to_dense().numpy())
         weight.data[used] = weight.data[used][torch.randperm(len(used[0]))]
