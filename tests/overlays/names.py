@@ -201,7 +201,7 @@ OVERLAYS = [
     models("state before the $", 27.5, "not read to its end", in_model("lengths - 1, batch", "lengths - 2, batch")),
     models("looks for the $ of a cut name", 28, "no $ is not read", BY_MARKER),
     models("stops before the end of a cut name", 28.5, "no $ is not read", in_model(LENGTHS, "x[:, :, :-1].sum((0, 2)).long().clamp(max=len(x) - 1) + x[:, :, -1].sum(0).long()")),
-    models("reads 32 characters", 29, "100 letters", in_model("        states, _ =", "        x = x[:32]\n        states, _ =")),
+    models("reads 32 characters", 29, "a long name", in_model("        states, _ =", "        x = x[:32]\n        states, _ =")),
     models("mean over the padding", 24.5, "padding changes", in_model(LAST, "self.output(states.mean(0))")),
     models("state at the first letter", 23, "not read", in_model(LAST, "self.output(states[0])")),
     models("the LSTM's state is a pair", 26.5, "tuple", *recurrent_model(f"self.layers = {RECURRENT}", "return self.output(self.layers(nn.utils.rnn.pack_padded_sequence(x, x.any(2).sum(0).cpu(), enforce_sorted=False))[1].select(0, -1))")),

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from ...checking import Slip, Student, expect, expect_shape, once
+from ...checking import Slip, Student, expect, expect_each, expect_shape, once
 from ...probing import Floats
 from . import probes
+from .checks_models import keeping
 from .grids import VOCABULARY, as_grid
 from .rubric import encoding
 
@@ -30,7 +31,7 @@ def expect_cleaned(student: Student, cases: dict[str, str], causes: Callable[[st
         expect(got.lower() == wanted.lower(), f"{student.asked} gave {got!r}, expected {wanted!r}", cause=cause)
 
 
-@encoding.check(points=2)
+@encoding.check(points=2.25)
 def strips_accents(student: Student) -> None:
     """unicode_to_ascii takes accents off, and keeps the letters"""
     cases = {"Ízbìçkï": "Izbicki", "Dvořák": "Dvorak", "Nguyễn": "Nguyen", "Mu\u0308ller": "Muller"}
@@ -44,9 +45,7 @@ def strips_accents(student: Student) -> None:
     })  # fmt: skip
 
 
-@encoding.check(points=1.5)
-def drops_other_characters(student: Student) -> None:
-    """unicode_to_ascii drops every character that is not in the vocabulary"""
+def expect_others_dropped(student: Student) -> None:
     cases = {"Li李": "Li", "이즈비키": "", "Иванов": "", "Day-Lewis": "DayLewis", "A1b/c_d\te\n": "Abcde"}
     expect_cleaned(student, cases, lambda name, got: {
         "Characters outside `vocabulary` are kept. Drop them all, ASCII or not.": set(got) - set(VOCABULARY),
@@ -54,15 +53,19 @@ def drops_other_characters(student: Student) -> None:
     })  # fmt: skip
 
 
-@encoding.check(points=1.5, backed_by=[strips_accents, drops_other_characters])
-def keeps_the_vocabulary(student: Student) -> None:
-    """unicode_to_ascii keeps the characters of the vocabulary as they are"""
+def expect_vocabulary_kept(student: Student) -> None:
     for name in ("McAdoo", "O'Neil", "de la Cruz", "St. John", "", " Li  Wu ", 2 * LETTERS):
         got = probes.unicode_to_ascii(student, name)
         cause = "Some of space, period, comma, semicolon and apostrophe are dropped. They are in the vocabulary too."
         cause *= [*filter(str.isalpha, got)] == [*filter(str.isalpha, name)] and len(got) < len(name)
         cause = "The case of the letters changes. Keep the case." if got.lower() == name.lower() else cause
         expect(got == name, f"{student.asked} gave {got!r}, expected it unchanged", cause=cause)
+
+
+@encoding.check(points=2.25)
+def keeps_the_vocabulary(student: Student) -> None:
+    """unicode_to_ascii keeps the characters of the vocabulary as they are, and drops all others"""
+    expect_each(lambda: expect_others_dropped(student), lambda: expect_vocabulary_kept(student))
 
 
 def spelled(student: Student, names: list[str], layout: str | None = None, **options: int | None) -> list[str]:
@@ -97,7 +100,7 @@ def expect_grid(student: Student, names: list[str], input_length: int | None, ad
     expect(not sound or grid in (wanted, ended), message, advice, cause=cause)
 
 
-@encoding.check(points=1.5)
+@encoding.check(points=1)
 def one_name(student: Student) -> None:
     """str_to_tensor gives each character a one-hot row, with the 1 at its index in the vocabulary"""
     for name in ("Hannah", *(LETTERS[start : start + 10] for start in range(0, len(LETTERS), 10))):
@@ -111,7 +114,7 @@ def one_name(student: Student) -> None:
         expect(name in row, message, advice, cause=cause, keeps=0.3 * pattern)
 
 
-@encoding.check(points=1)
+@encoding.check(points=1.5)
 def batches(student: Student) -> None:
     """In a batch, column b spells name b"""
     grid = spelled(student, NAMES)
@@ -123,7 +126,7 @@ def batches(student: Student) -> None:
 SPELLING = [one_name, batches]
 
 
-@encoding.check(points=2, backed_by=SPELLING)
+@encoding.check(points=2.5, backed_by=SPELLING)
 def axes_and_type(student: Student) -> None:
     """The result is a tensor of floats (length, batch, vocabulary)"""
     layout, (x, kind) = own_layout(student), probes.str_to_tensor(student, NAMES)
@@ -134,9 +137,7 @@ def axes_and_type(student: Student) -> None:
     expect(kind == "torch.float32", f"{student.asked} gave {kind}, expected torch.float32", cause=slip)
 
 
-@encoding.check(points=2, backed_by=SPELLING)
-def end_marker(student: Student) -> None:
-    """Each name is followed at once by $"""
+def expect_end_marker(student: Student) -> None:
     grid = spelled(student, ["Diaz", "Li"])
     for name, row in zip(["Diaz", "Li"], sorted(grid, key=lambda row: "Li" in row), strict=False):
         message = told(student, grid, ["Diaz$", "Li$__"])
@@ -146,9 +147,7 @@ def end_marker(student: Student) -> None:
         expect(row.lstrip("_").find("$") == len(name), message, cause=cause)
 
 
-@encoding.check(points=1.5, backed_by=SPELLING)
-def pads_with_zeros(student: Student) -> None:
-    """After its $ a name has rows of zeros, up to the length of the longest"""
+def expect_zeros(student: Student) -> None:
     grid = spelled(student, ["Kowalski", "Li"])
     message, row = told(student, grid, ["Kowalski$", "Li$______"]), max(grid, key=lambda row: "Li" in row)
     expect(row[0] != "_" or "Li" not in row, message, cause="The padding comes before the name. It goes after the $.")
@@ -158,21 +157,23 @@ def pads_with_zeros(student: Student) -> None:
     expect(len(row) == 9 or (len(row) == 8 and "Kowalski$" not in grid), message, cause=cause, keeps=0.3)
 
 
-@encoding.check(points=0.75, backed_by=SPELLING)
-def pads_to_input_length(student: Student) -> None:
-    """input_length pads short names with zeros"""
-    for input_length in (12, 5, 20, 101):
-        expect_grid(student, ["Diaz", "Li"], input_length)
+@encoding.check(points=2.75, backed_by=SPELLING)
+def end_and_padding(student: Student) -> None:
+    """Each name is followed at once by $, and then by rows of zeros, up to the length of the longest"""
+    expect_each(lambda: expect_end_marker(student), lambda: expect_zeros(student))
 
 
-@encoding.check(points=1, backed_by=SPELLING)
+@encoding.check(points=2.25, backed_by=SPELLING)
 def cuts_to_input_length(student: Student) -> None:
-    """input_length cuts long names off"""
-    for names, length in (["Li", "Diaz", "Kowalski"], 4), ([LETTERS[:n] for n in (19, 20, 21, 30)], 20), (NAMES, 1):
-        expect_grid(student, names, length, "Cut from the end, and only what doesn't fit.")
+    """input_length pads short names with zeros, and cuts long names off"""
+    for length in (12, 5, 20, 101):
+        expect_grid(student, ["Diaz", "Li"], length)
+    with keeping(0.25):
+        for names, length in (["Li", "Diaz", "Kowalski"], 4), ([LETTERS[:n] for n in (19, 20, 21, 30)], 20), (NAMES, 1):
+            expect_grid(student, names, length, "Cut from the end, and only what doesn't fit.")
 
 
-@encoding.check(points=0.25, backed_by=SPELLING)
+@encoding.check(points=0.5, backed_by=SPELLING)
 def any_batch(student: Student) -> None:
     """str_to_tensor takes one name, empty names, and many long ones"""
     for names in (["Li"], [""], ["O", "", "de Wit", "O"], [(2 * LETTERS)[n % 9 :][: n % 101] for n in range(260)]):

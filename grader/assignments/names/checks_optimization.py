@@ -9,7 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, likely, log_softmax, once, properties
+from ...checking import (
+    Failure,
+    Slip,
+    Student,
+    close,
+    expect,
+    expect_close,
+    expect_each,
+    likely,
+    log_softmax,
+    once,
+    properties,
+)
 from ...probing import Floats, Ints
 from ...probing.shared import Step
 from . import probes
@@ -38,10 +50,10 @@ def many(student: Student) -> list[tuple[int, int]]:
     return drawn if len(drawn) > 3000 else sample(student, 6000, 6000 // len(drawn))  # batch_size is charged elsewhere
 
 
-@optimization.check(points=0.75)
+@optimization.check(points=0.5)
 def batch_size_and_labels(student: Student) -> None:
     """sample_batch gives names of several classes, and the index of each one's class"""
-    classes = {label for label, _ in sample(student, 128, count=20)}
+    classes = {label for label, _ in sample(student, 16, count=20)}
     expect(len(classes) > 1, f"20 calls of {student.asked} gave names of one class only")
     for batch in probes.sample_batches(student, NAMES, 128, 1):
         slip = Slip("The result is not (names, labels): two lists, the names first.", 0.3)
@@ -53,15 +65,15 @@ def batch_size_and_labels(student: Student) -> None:
         expect(batch[1] == wanted, message, "A label is the index of its own name's class.", cause=cause)
 
 
-@optimization.check(points=0.75, backed_by=[batch_size_and_labels])
+@optimization.check(points=1, backed_by=[batch_size_and_labels])
 def any_batch_size(student: Student) -> None:
     """A batch has batch_size names"""
-    for batch_size in (16, 1, 2, 128, 256, 3000):
+    for batch_size in (16, 1, 2, 128, 256, 1100):
         size, cause = len(sample(student, batch_size)), "`batch_size` is ignored, rounded or capped."
         expect(size == batch_size, f"{student.asked} gave {size} names", "Draw with replacement.", cause=cause)
 
 
-@optimization.check(points=1.75, backed_by=[batch_size_and_labels])
+@optimization.check(points=2.25, backed_by=[batch_size_and_labels])
 def uniform_classes(student: Student) -> None:
     """Each example is from a class that is drawn uniformly"""
     if len(set(many(student))) < 10 and len(set(sample(student, 1, 30))) == 1:
@@ -102,9 +114,9 @@ def uniform_names(student: Student) -> None:
 @optimization.check(points=0.75, backed_by=[batch_size_and_labels])
 def new_batches(student: Student) -> None:
     """Every call gives a new batch"""
-    drawn = sample(student, 128, 60)
+    drawn = sample(student, 16, 20)
     cause = "Every call gives the same batch. A new batch needs a generator that is not seeded in the function."
-    expect(drawn != drawn[: len(drawn) // 60] * 60, f"60 calls of {student.asked} gave the same names", cause=cause)
+    expect(drawn != drawn[: len(drawn) // 20] * 20, f"20 calls of {student.asked} gave the same names", cause=cause)
 
 
 Batch = tuple[Floats, Ints]
@@ -156,13 +168,17 @@ def own_loss(student: Student) -> str:
     return likely(step(student, GENTLE).gradient, {kind: gradient(GENTLE, kind) for kind in LOSSES})
 
 
-@optimization.check(points=2)
+@optimization.check(points=3.25)
 def one_step(student: Student) -> None:
-    """train_step has the optimizer take one step"""
-    properties.expect_optimizer_steps(student, probes.train_steps(student, START, [GENTLE, STEEP], RATE))
+    """train_step has the optimizer take one step, with the gradient of this batch alone"""
+    steps = probes.train_steps(student, START, [GENTLE] * 3, RATE / 5)
+    expect_each(
+        lambda: properties.expect_optimizer_steps(student, steps),
+        lambda: properties.expect_own_gradients(student, steps),
+    )
 
 
-@optimization.check(points=1.75)
+@optimization.check(points=2.25)
 def cross_entropy(student: Student) -> None:
     """The loss is the mean cross-entropy of the logits"""
     taken = step(student, GENTLE)
@@ -174,19 +190,7 @@ def cross_entropy(student: Student) -> None:
         expect_close(numbers(taken)[0], loss(GENTLE), f"the loss from {student.asked}")
 
 
-LEARNS = [one_step, cross_entropy]
-
-
-@optimization.check(points=2.25, backed_by=LEARNS)
-def several_steps(student: Student) -> None:
-    """Each step uses the gradient of its own batch"""
-    steps = probes.train_steps(student, START, [GENTLE] * 3, RATE / 5)
-    properties.expect_own_gradients(student, steps)
-    if any(each.gradient.any() and close(each.after, each.before) for each in steps):
-        properties.expect_optimizer_steps(student, steps)  # there are no steps to judge
-
-
-@optimization.check(points=2, backed_by=LEARNS)
+@optimization.check(points=2.25)
 def clipping(student: Student) -> None:
     """gradient_clipping scales a gradient longer than 1 down to 1, before the step"""
     for batch in (STEEP, GENTLE):
@@ -221,10 +225,9 @@ def numbers(taken: Step) -> Floats:
     return np.array([float(np.sum(value)) if ok else np.nan for value, ok in zip(values, single, strict=False)])
 
 
-def expect_statistics(student: Student, batch: Batch, places: tuple[int, ...], clip: bool = False) -> None:
+def expect_statistics(student: Student, kind: str, batch: Batch, places: tuple[int, ...], clip: bool) -> None:
     """Each number at `places` must be right, or right for the student's own loss."""
-    kind, own = own_loss(student), step(student, batch).gradient
-    taken = step(student, batch, gradient_clipping=clip)
+    own, taken = step(student, batch).gradient, step(student, batch, gradient_clipping=clip)
     got, whole, size = numbers(taken), gradient(batch, kind), len(batch[1])
     before, after = logits(batch), logits(batch, taken.after)
     hits, norm = int((before.argmax(1) == batch[1]).sum()), float(np.linalg.norm(whole))
@@ -257,21 +260,18 @@ def expect_statistics(student: Student, batch: Batch, places: tuple[int, ...], c
         expect_close(got[place], wanted[place], what, mistakes={} if cause else mistakes[place], cause=cause)
 
 
-@optimization.check(points=1, backed_by=LEARNS)
+@optimization.check(points=1.75)
 def statistics(student: Student) -> None:
-    """train_step returns the loss and the accuracy from before the step"""
-    for batch in (STEEP, GENTLE):
-        expect_statistics(student, batch, (0, 1))
+    """train_step returns the loss, the accuracy and the gradient's norm, from before the step and before clipping"""
+    cases = [(STEEP, True), (STEEP, False), (GENTLE, False)]
+    kind = own_loss(student)
+    expect_each(
+        lambda: [expect_statistics(student, kind, batch, (0, 1), clip) for batch, clip in cases[1:]],
+        lambda: [expect_statistics(student, kind, batch, (2,), clip) for batch, clip in cases[:2]],
+    )
 
 
-@optimization.check(points=1, backed_by=LEARNS)
-def gradient_norm(student: Student) -> None:
-    """train_step returns the gradient's norm from before clipping"""
-    for clip in (True, False):
-        expect_statistics(student, STEEP, (2,), clip)
-
-
-@optimization.check(points=0.5, backed_by=LEARNS)
+@optimization.check(points=0.5, backed_by=[one_step, cross_entropy, clipping])
 def any_batch_and_device(student: Student) -> None:
     """train_step takes a batch of one or of hundreds, and runs on a GPU"""
     small = step(student, GENTLE).gradient

@@ -65,10 +65,11 @@ def accuracy(student: Student) -> float:
     """The trained network classifies the names"""
     lists = read_lists(student.data)
     scored = lists if sum(map(len, lists.values())) <= MAX_NAMES else drawn(student, lists, MAX_NAMES)
-    on_names, on_typos = ranks(student, scored, mistyped(student, lists))
+    slips = mistyped(student, lists)
+    on_names, on_typos = ranks(student, scored, slips)
     right, chance = balanced(on_names), 1 / len(lists)
     student.record(accuracy=right, top3=balanced(on_names, 3), typo_accuracy=balanced(on_typos))
-    typos = [name for names in mistyped(student, lists).values() for name in names[:3]]
+    typos = [name for names in slips.values() for name in names[:3]]
 
     def shuffled(other: Student) -> float:
         """The mean accuracy over shuffles of the weights that some typos use. For a network, it tends to chance."""
