@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from ...checking import Slip, Student, expect, expect_each, expect_shape, once
+from ...checking.allowances import keeping
 from ...probing import Floats
 from . import probes
-from .checks_models import keeping
 from .grids import VOCABULARY, as_grid
 from .rubric import encoding
 

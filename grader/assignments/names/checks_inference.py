@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining, likely, log_softmax, once
+from ...checking.allowances import passes
 from ...probing import Floats
 from ...probing.values import Mismatch, conform, describe
 from . import probes
@@ -93,11 +94,8 @@ def any_names_and_device(student: Student) -> None:
     mixed = ["Murphy", "O", "Featherstonehaugh of the Mac an Bhaird", "Abe"]
     for names in (["Li"], mixed, [mixed[index % 3] for index in student.rng.integers(4, size=1100)]):
         expect_own_scores(student, sound(student), names, "Row i belongs to names[i], however many there are.")
-    try:
-        probes.forward_on_gpu(student, sound(student))
-    except Failure:  # the models part charges for that
-        return
-    probes.predict_on_gpu(student, sound(student))
+    if passes(probes.forward_on_gpu, student, sound(student)):  # if not, the models part charges for it
+        probes.predict_on_gpu(student, sound(student))
 
 
 def guesses(student: Student, table: Floats, names: list[str], **options: Any) -> list[list[tuple[int, float]]]:

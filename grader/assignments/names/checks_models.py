@@ -4,14 +4,15 @@ The inputs are the grader's own, so that a fault in str_to_tensor costs nothing 
 by the check of its scores, and the other checks judge the models that can.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import product
 
 import numpy as np
 
 from ...checking import Failure, Slip, Student, close, expect, expect_each, expect_shape, explaining, once, properties
+from ...checking.allowances import keeping, passes
 from ...probing import Floats
 from ...probing.probe import short
 from . import probes
@@ -35,23 +36,14 @@ def expect_scores(student: Student, options: Options, grid: list[str], exact: bo
     expect_shape(scores, shape, student.asked, AXES, cause="" if scores.size == np.prod(shape) else ROWS)
 
 
-def passing(family: list[Options], test: Callable[[Options], None]) -> list[Options]:
-    found = []
-    for options in family:
-        with suppress(Failure):
-            test(options)
-            found.append(options)
-    return found
-
-
 @once
 def runnable(student: Student) -> list[Options]:
-    return passing(RECURRENT + CNN, lambda options: expect_scores(student, options, BATCH))
+    return [options for options in RECURRENT + CNN if passes(expect_scores, student, options, BATCH)]
 
 
 @once
 def exactly_right(student: Student) -> list[Options]:
-    return passing(RECURRENT + CNN, lambda options: expect_scores(student, options, BATCH, exact=True))
+    return [options for options in RECURRENT + CNN if passes(expect_scores, student, options, BATCH, exact=True)]
 
 
 def running(student: Student, family: list[Options]) -> list[Options]:
@@ -59,16 +51,6 @@ def running(student: Student, family: list[Options]) -> list[Options]:
     if not (found := [options for options in family if options in runnable(student)]):
         expect_scores(student, family[0], BATCH)
     return found
-
-
-@contextmanager
-def keeping(share: float) -> Iterator[None]:
-    """A failure in this block, or in the function that it decorates, leaves `share` of the check's points."""
-    try:
-        yield
-    except Failure as failure:
-        failure.keeps = max(failure.keeps, share)
-        raise
 
 
 def layers_of(student: Student, base: Options, **changes: int) -> list[Layer]:
@@ -129,7 +111,7 @@ def expect_own_name(student: Student, options: Options) -> None:
 
 @once
 def readers(student: Student) -> list[Options]:
-    return passing(running(student, RECURRENT), partial(expect_own_name, student))
+    return [options for options in running(student, RECURRENT) if passes(expect_own_name, student, options)]
 
 
 def expect_form(student: Student, family: list[Options]) -> None:
