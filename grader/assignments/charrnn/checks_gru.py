@@ -1,6 +1,8 @@
 """Checks of one layer of the GRU."""
 
+import ast
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -128,10 +130,21 @@ def equations(student: Student) -> Equations:
     return Equations(net, None, (), Failure(message, advice, keeps=0.2 * gated))
 
 
+def place_of_equations(student: Student) -> str:
+    """The line that calls sigmoid first, where the equations begin. It is often in a helper of forward."""
+    path = student.package / "charrnn/gru.py"
+    with suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError):  # and if there is no such line
+        calls = (node for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.Call))
+        names = ((call.lineno, getattr(call.func, "attr", getattr(call.func, "id", ""))) for call in calls)
+        return f"homework/charrnn/gru.py:{min(line for line, name in names if name == 'sigmoid')}"
+    return ""
+
+
 @gru.check(points=9, needs=[written_out])
 def one_step(student: Student) -> None:
     """One step follows the equations"""
     if failure := equations(student).failure:
+        failure.where = place_of_equations(student)
         raise failure
     with keeping(0.6):
         for size, batch in ((100, 2), (256, 32)):  # those of the sheet's commands
