@@ -15,8 +15,6 @@ assignment = Assignment(
 )
 
 gru = assignment.part("gru", 40, cpu_seconds=30, code=("gru.py:*",))
-train = assignment.part(
-    "train", 15, cpu_seconds=20, preload=("torch._dynamo",), code=("decoder.py:*", "char_rnn.py:*.train")
-)
+train = assignment.part("train", 15, cpu_seconds=20, code=("decoder.py:*", "char_rnn.py:*.train"))
 evaluate = assignment.part("evaluate", 15, cpu_seconds=40, code=("char_rnn.py:*.evaluate",))
 training = assignment.part("training", 30, targets={"nll": Ramp(zero=2.5, full=1.8)}, cpu_seconds=240)
