@@ -15,7 +15,7 @@ from mutmut.mutation.mutators import mutation_operators
 from grader.staff.assignment_setup import AssignmentSetup
 from grader.staff.handout.markers import find_blocks, strip
 
-TRAINING_LOOP = "train.py"  # no check calls it: it is graded by the weights that it makes
+TRAINING_LOOP = "train.py"  # its check only gives advice
 # An error's wording is not graded, and mutmut leaves these two calls alone.
 LEFT_ALONE = m.Raise() | m.Call(func=m.Name("len") | m.Name("isinstance"))
 
@@ -39,10 +39,8 @@ def mutants_of(setup: AssignmentSetup, package: Path) -> Iterator[Mutant]:
 
 def _graded_lines(source: str, label: str, functions: str) -> set[int]:
     """Those of the functions' solution blocks."""
-    shown = strip(source, label, lambda function: fnmatchcase(function, functions)).shown
-    lines = ["", *source.splitlines()]
-    blocks = zip(find_blocks(source, label), shown, strict=True)
-    return {number for block, text in blocks for number in block if lines[number] in text.splitlines()}
+    removed = strip(source, label, lambda function: fnmatchcase(function, functions)).removed
+    return {number for block in find_blocks(source, label) if block.start not in removed for number in block}
 
 
 def _nodes(node: cst.CSTNode) -> Iterator[cst.CSTNode]:

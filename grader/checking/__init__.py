@@ -1,8 +1,8 @@
 """What an assignment's checks are written with."""
 
+from ..sandbox.protocol import Fault
 from .failures import (
     Failure,
-    Fault,
     Slip,
     close,
     expect,
@@ -10,23 +10,19 @@ from .failures import (
     expect_each,
     expect_shape,
     explaining,
-    hinting,
     keywords,
     likely,
 )
 from .ramp import Ramp
 from .rubric import Assignment, Check, Part
-from .shapes import Array, Maybe
 from .statistics import implausible, log_softmax
 from .student import Student, once
 
 __all__ = [
-    "Array",
     "Assignment",
     "Check",
     "Failure",
     "Fault",
-    "Maybe",
     "Part",
     "Ramp",
     "Slip",
@@ -37,7 +33,6 @@ __all__ = [
     "expect_each",
     "expect_shape",
     "explaining",
-    "hinting",
     "implausible",
     "keywords",
     "likely",

@@ -16,8 +16,6 @@ from numpy.typing import ArrayLike, NDArray
 from ..probing import Probe
 from ..sandbox.protocol import Fault
 
-__all__ = ["Fault"]
-
 
 class Call(NamedTuple):
     probe: Probe[..., Any]
@@ -115,19 +113,18 @@ def expect_close(
     *,
     cause: str = "",
     keeps: float = 0,
-    hint: str = "",  # TEMPORARY
 ) -> None:
     """Fail with the worst difference, and with the cause among `mistakes` that fits, or else with `cause`."""
     got, wanted = np.asarray(actual, dtype=float), np.asarray(expected, dtype=float)
     if close(got, wanted, tolerance):
         return
     fitting = likely(got, mistakes or {}, tolerance)
-    expect_shape(got, wanted.shape, what, advice or hint, cause=fitting)
+    expect_shape(got, wanted.shape, what, advice, cause=fitting)
     with np.errstate(invalid="ignore", over="ignore"):
         worst = np.unravel_index(np.where(got == wanted, 0, np.abs(got - wanted)).argmax(), got.shape)
     place = f" at {[int(index) for index in worst]}" if worst else ""
     message = f"{what} gave {got[worst]:.6g}{place}, expected {wanted[worst]:.6g}"
-    failure = Failure(message, advice or hint, cause=fitting or cause, keeps=keeps)
+    failure = Failure(message, advice, cause=fitting or cause, keeps=keeps)
     failure.expected = wanted
     raise failure
 
@@ -146,6 +143,3 @@ def explaining(advice: str = "", causes: Mapping[str, str] | None = None) -> Ite
         if failure.fault is None:
             failure.advice = failure.advice or advice
         raise
-
-
-hinting = explaining  # TEMPORARY

@@ -146,10 +146,3 @@ def _apart(corpus: Corpus, order: NDArray[np.int64], columns: NDArray[np.int64])
             if len(chosen) == AUDITS:
                 break
     return chosen
-
-
-def mean_nll(student: Student, probe: str, what: str, corpus: Corpus, vocab: Sequence[str]) -> float:  # TEMPORARY
-    from .shapes import Array
-
-    predict = lambda asked, texts: asked.call(probe, what, [Array(..., finite=False)], texts=texts)  # noqa: E731
-    return _mean_nll(student, _Scorer(predict, corpus, vocab))  # type: ignore[arg-type]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from ..sandbox.connection import ChildLost
 from ..sandbox.launcher import SandboxError
 from ..sandbox.libraries import LIBRARIES
 from ..sandbox.protocol import FAULT_KINDS, Fault
-from . import shapes
 from .failures import LATEST_CALL, Call, Failure
 from .ramp import Ramp
 
@@ -79,24 +78,16 @@ class Student:
             LATEST_CALL.set(call)
             if self._context.calls is not None:
                 self._context.calls.append(call)
-        return self._exchange({"probe": probe.name, "arguments": arguments, "seed": call.seed}, probe.accept)
-
-    def call(self, probe: str, what: str, returns: Any, /, **arguments: Any) -> Any:  # TEMPORARY
-        self.asked = what
-        request = {"probe": probe, "arguments": arguments, "seed": int(self.rng.integers(2**31))}
-        return self._exchange(request, lambda value: shapes.conform(value, returns))
-
-    def _exchange(self, request: dict[str, Any], accept: Callable[[Any], Any]) -> Any:
         self._connection = self._connection or self._context.connect(self._with_submission)
         try:
-            reply = self._connection.call(request)
-            if self._with_submission and (call := LATEST_CALL.get()):
+            reply = self._connection.call({"probe": probe.name, "arguments": arguments, "seed": call.seed})
+            if self._with_submission:
                 LATEST_CALL.set(call._replace(where=conform(reply.get("where", ""), str)))
                 self._context.uses.update(conform(reply.get("uses", []), list[str])[:500])
             if "fault" not in reply:
-                return accept(reply.get("value"))
+                return probe.accept(reply.get("value"))
             fault: Fault = conform(reply["fault"], Fault)
-        except (Mismatch, shapes.Mismatch) as mismatch:
+        except Mismatch as mismatch:
             cause = "It returns nothing: a return is missing." if str(mismatch).startswith("None,") else ""
             raise self._blame(Failure(f"{self.asked} gave {mismatch}", cause=cause)) from None
         except ChildLost as lost:

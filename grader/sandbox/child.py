@@ -31,7 +31,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     setup = protocol.receive(requests)
     try:
         policy = Policy(**setup["policy"] | {"limits": Limits(**setup["policy"]["limits"])})
-        probes, *_ = [importlib.import_module(name) for name in setup["modules"]]
+        for name in setup["modules"]:
+            importlib.import_module(name)
         protections = _confine(policy)
     except Exception as error:
         protocol.send(replies, {"failed": f"{type(error).__name__}: {error}"})
@@ -41,7 +42,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     protocol.send(replies, {"protections": protections, "pid": os.getpid()})  # the last message that the judge believes
     while True:
         request = protocol.receive(requests)
-        reply = answer(request, Path(policy.folder), policy.debug, probes)
+        reply = answer(request, Path(policy.folder), policy.debug)
         for stream in (sys.stdout, sys.stderr):
             with suppress(Exception):
                 stream.flush()
@@ -49,15 +50,15 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         replies.flush()
 
 
-def answer(request: dict[str, Any], folder: Path, debug: bool = False, legacy: Any = None) -> bytes:
+def answer(request: dict[str, Any], folder: Path, debug: bool) -> bytes:
     """Run one probe. The reply has its value or its fault, and the student's function that it came from."""
-    probe, arguments = PROBES.get(request["probe"]), request["arguments"]
-    finder = Finder(folder, probe.functions(arguments) if probe else ["forward"])
+    probe, arguments = PROBES[request["probe"]], request["arguments"]
+    finder = Finder(folder, probe.functions(arguments))
     try:
         submitted.reset(request["seed"])
-        torch.set_grad_enabled(probe.grad if probe else True)
+        torch.set_grad_enabled(probe.grad)
         with finder:
-            value = probe.run(arguments) if probe else getattr(legacy, request["probe"])(**arguments)  # TEMPORARY
+            value = probe.run(arguments)
         return protocol.encode(
             {"id": request["id"], "value": value, "where": finder.where, "uses": submitted.looked_up()}
         )

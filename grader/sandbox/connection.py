@@ -60,7 +60,7 @@ class Budget:
 
 
 class Connection:
-    """A confined child that runs the probes in modules[0]. Close it when done."""
+    """A confined child that runs the probes in `modules`. Close it when done."""
 
     def __init__(
         self, launcher: Launcher, modules: list[str], policy_for: Callable[[Path], Policy], budget: Budget, parent: Path

@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from grader.checking import Array, Maybe, implausible
-from grader.checking.shapes import Mismatch, conform
+from grader.checking import implausible
+from grader.probing import Bools, Floats, Ints
+from grader.probing.values import Mismatch, conform
 from grader.sandbox import protocol
 
 KEYS = st.sampled_from(["a", "$array", "$opaque"])
@@ -20,7 +21,8 @@ JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.sampled_from(["<f4", "|O", "|b1"]),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner),
 )
-SPECS = [float, int, str, bool, [str], (float, str), {"a": int}, {str: float}, Maybe(int), Array(2, None), Array(...)]
+SPECS = [float, int, str, bool, list[str], tuple[float, str], dict[str, float], int | None, Floats, Ints, Bools]
+SPECS += [protocol.Fault, tuple[int, ...]]
 
 
 def through(value):
