@@ -87,11 +87,11 @@ def test_hidden_data_shows_only_in_one_students_detail(batch, download):
     assert told == [batch.out / "detail/ann.html"]
 
 
-def test_only_what_changed_is_regraded(batch, download, tmp_path, monkeypatch):
+def test_only_what_changed_is_regraded(batch, download, alone, tmp_path, monkeypatch):
     batch(zips := download(ann="right", bo="off by one", cy="a RAR"))
     assert "Changed" not in batch(zips).said and not batch.jobs
     said = batch(download(bo="right")).said
-    assert graded(batch) == ["bo.zip"] and "bo: 40 to 50 (the zip)" in said
+    assert graded(batch) == ["bo.zip"] and f"bo: {alone('off by one')} to {alone('right')} (the zip)" in said
     batch(zips, "--regrade", "ann")
     assert graded(batch) == ["ann.zip"]
 
