@@ -96,10 +96,21 @@ def test_slip_days_the_cap_the_cut_off_and_the_pass_mark(hand_in, staff, tmp_pat
     assert "Late by 2 days; slip days used: 1, left: 0; that costs 10%" in page
 
     (tmp_path / "extensions.csv").write_text("id,assignment,days\nbo@example.edu,names,2\n", encoding="utf-8")
+    with pytest.raises(StaffError, match=r"extensions\.csv has changed for names: run `batch` into grades/names"):
+        staff("term")
     assert re.search(r"language too, .*\n  bo \(12\): 90 to 100 \(lateness\)", hand_in("names").said)
     fill_in(tmp_path / "grades/names/marks.csv", {"13": {"override": "50", "reason": "was ill"}})
     assert "di (13): 0 to 50 (an override)" in staff("term").said
     assert sheet(tmp_path, *TOTALS).items() >= {("bo", "100 100 100"), ("di", "50 70 missing")}
+
+
+def test_a_new_due_date_is_never_passed_over(hand_in, staff, tmp_path):
+    hand_in("names")
+    (tmp_path / "course.toml").write_text(RULES.replace("02-11", "02-12"), encoding="utf-8")
+    assert staff("publish", "grades/names").status == 0
+    (tmp_path / "course.toml").write_text(RULES.replace("02-01", "02-02"), encoding="utf-8")
+    with pytest.raises(StaffError, match=r"course\.toml has changed for names"):
+        staff("publish", "grades/names")
 
 
 def test_a_flag_wins_over_the_file(hand_in, tmp_path):

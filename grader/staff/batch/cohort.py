@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 
 from ...checking import Assignment
 from ...course import Course, Schedule
@@ -83,6 +84,7 @@ class Cohort:
     former: list[str] = field(default_factory=list)  # every id that has had a row in marks.csv
     not_assigned: list[str] = field(default_factory=list)  # the persons in the gradebook who were not given this
     warnings: list[str] = field(default_factory=list)
+    read_from: dict[str, tuple[Path, str]] = field(default_factory=dict)  # files that may change, and their versions
     is_graded: bool = True  # or else the run was stopped, and the records may be older than this
 
     @cached_property

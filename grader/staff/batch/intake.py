@@ -19,6 +19,7 @@ from ..gradebook.sheet import letters
 from ..platforms import Download, File, Known, read_gradebook, sort_files
 from . import options
 from .cohort import Cohort, Rubric
+from .freshness import fingerprints
 from .roster import GROUP, LOGINS, Pair, Roster, enrol, read_pairs
 from .uploads import Handing, Upload, choose
 
@@ -59,6 +60,7 @@ def read_class(args: Namespace, files: list[File], course: Course, data: Path) -
     cohort = Cohort(rubric, students, {work.key: work for work, _ in handed}, download.platform.name, schedule)
     cohort.due, cohort.due_before = deadlines.due, list(_due_before(course, deadlines, names))
     cohort.gradebook, cohort.unassigned = gradebook, [file.name for file in download.unassigned]
+    cohort.read_from = fingerprints(course.source, schedule.extensions if deadlines.due else None, rubric.names)
     cohort.not_assigned = [each.person for each in absent.values()]
     cohort.warnings = [*roster.warnings, *deadlines.strangers, *_unnamed_groups(roster, download, gradebook)]
     return Intake(cohort, download, {work.key: upload for work, upload in handed})

@@ -72,10 +72,9 @@ class Deadlines:
     def read_extensions(self, path: Path, ids: Ids, graded: list[str], all_are_listed: bool = False) -> None:
         """A row gives a new due date, or a time to add. One that names no assignment holds for them all."""
         assert self.due
-        sheet = read_sheet(path, ID, (DUE[0], *DAYS, *DUE[1:], *HOURS))
+        sheet, rows = extensions_for(path, graded)
         due_column, days_column, hours_column = (sheet.column(*titles) for titles in (DUE, DAYS, HOURS))
         calendar = self.calendar.for_column(row[due_column] for row in sheet.rows)
-        rows = [row for row in sheet.rows if _is_about(sheet, row, graded)]
         for student, row in self._known(sheet, rows, ids, all_are_listed):
             days, hours = sheet.number(row, days_column), sheet.number(row, hours_column)
             try:
@@ -104,6 +103,11 @@ class Deadlines:
                 raise sheet.problem(row, f"nobody in the gradebook has the id {row[column]!r}: fix or delete the row")
             else:
                 self.strangers.append(str(sheet.problem(row, f"no student has the id {row[column]!r}")))
+
+
+def extensions_for(path: Path, graded: list[str]) -> tuple[Sheet, list[Row]]:
+    sheet = read_sheet(path, ID, (DUE[0], *DAYS, *DUE[1:], *HOURS))
+    return sheet, [row for row in sheet.rows if _is_about(sheet, row, graded)]
 
 
 def _is_about(sheet: Sheet, row: Row, graded: list[str]) -> bool:

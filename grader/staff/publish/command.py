@@ -4,7 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from .. import INCOMPLETE
-from ..batch.memory import open_grades
+from ..batch.freshness import refuse_if_stale
+from ..batch.memory import open_grades, recall_cohort
 from ..batch.publishing import publish, sum_up
 
 
@@ -14,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     with open_grades(args.grades) as store:
+        refuse_if_stale(args.grades, recall_cohort(store))
         published = publish(store)
     sum_up(published, args.grades)
     return INCOMPLETE if published.is_incomplete else 0

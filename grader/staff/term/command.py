@@ -8,6 +8,7 @@ from pathlib import Path
 from ...results import rounded
 from .. import INCOMPLETE, StaffError
 from ..batch.cohort import Cohort, label
+from ..batch.freshness import refuse_if_stale
 from ..batch.grades import PASSED, Grade
 from ..batch.memory import is_grades_folder, open_grades, recall_cohort
 from ..batch.publishing import print_changes, print_list, publish
@@ -67,6 +68,7 @@ def _read_folders(paths: list[Path]) -> dict[Path, Cohort]:
     cohorts = dict(sorted(((each, recall_cohort(Store(each))) for each in folders), key=lambda pair: order(pair[1])))
     places: dict[str, Path] = {}
     for folder, cohort in cohorts.items():
+        refuse_if_stale(folder, cohort)
         refuse_strangers(folder, cohort, next(iter(cohorts.values())), "the term's sheet")
         for name in cohort.rubric.names:
             if places.setdefault(name, folder) != folder:
