@@ -123,7 +123,7 @@ def test_each_notebook_goes_from_the_stubs_to_a_graded_bundle(name, staff, unpro
             source = re.sub(r"work\.train\(.*", 'work.train("--steps 20")', cell.source)
             if not source.startswith("work.grade("):  # the last cell grades it all
                 shown += running.run(source.replace('eid = ""', 'eid = "abc123"'))
-        nbformat.write(nbformat.v4.new_notebook(cells=running.cells), office / "alone.ipynb")
+        nbformat.write(running.client.nb, office / "alone.ipynb")
     assert "After 20 steps" in shown and '"image/png"' in shown and "Wrote abc123.zip" in shown
     assert "is not written yet" not in shown and "there are no weights" not in shown
     for submission in (top / "abc123.zip", office / "alone.ipynb"):

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -49,7 +48,6 @@ def notebook(unit: HandoutAssignment, files: Mapping[str, str], own: list[str], 
         given=[path for path in own if path not in unit.stubs and files[path].strip()],
         look_before=before,
         look_after=after,
-        flags=shlex.join(["--seconds", "600"] * unit.setup.fills_the_time + [*unit.setup.recipe]),
         answers=form.get(f"## {unit.name}", "") + form[LAST_SECTION],
         **names,
     )

@@ -2,6 +2,7 @@
 
 import configparser
 import re
+import shlex
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -61,6 +62,11 @@ class HandoutAssignment:
     @property
     def sheet(self) -> str:
         return f"docs/assignments/{self.name}.md"
+
+    @property
+    def recipe(self) -> str:
+        """The flags to train with."""
+        return shlex.join([*(["--seconds", "600"] if self.setup.fills_the_time else []), *self.setup.recipe])
 
     @property
     def targets(self) -> dict[str, Ramp]:
