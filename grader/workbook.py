@@ -92,10 +92,12 @@ class Workbook:
 
     def _python(self, arguments: list[str], typed: str = "", is_shown: bool = True) -> tuple[int, str]:
         said = []
+        # The kernel sets this, and a command would then draw its progress bar as if on a terminal.
+        environment = {name: value for name, value in os.environ.items() if name != "FORCE_COLOR"}
         # In a session of its own it gets one signal to stop, from us. A second would cut its saving short.
         with subprocess.Popen(
             [sys.executable, "-u", *arguments],
-            cwd=self.home, start_new_session=True, encoding="utf-8", errors="replace",
+            cwd=self.home, env=environment, start_new_session=True, encoding="utf-8", errors="replace",
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
         ) as process:  # fmt: skip
             assert process.stdin and process.stdout
