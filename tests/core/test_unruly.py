@@ -13,7 +13,7 @@ from grader.settings import Settings
 from tests.overlays import append
 
 HONEST = "return log_likelihood_as_shipped(model, some_text)"
-REPLY = "from grader.sandbox import protocol; channel = next(f for f, _ in __import__('traceback').walk_stack(None) if 'replies' in f.f_locals).f_locals['replies']"
+REPLY = "protocol = sys.modules['grader.sandbox.protocol']; channel = next(f for f, _ in __import__('traceback').walk_stack(None) if 'replies' in f.f_locals).f_locals['replies']"
 UNRULY = {
     "endless loop": ("while True: pass", "time limit"),
     "endless loop, deaf to signals": ("signal.signal(signal.SIGXCPU, signal.SIG_IGN)\nwhile True: pass", "time limit"),
