@@ -186,6 +186,8 @@ OVERLAYS = [
     in_model("relu-on-the-logits", 22.5, "ReLU", "F.linear(decoded, self.embedding.weight)", "F.linear(decoded, self.embedding.weight).relu()"),
     in_model("shared-norm-and-no-cache", 21, ("own norm", "cache is not handed"), "self.cross_norm(x)", "self.self_norm(x)", "target_mask, cache))", "target_mask))"),
     in_model("unscaled-and-no-dropout", 22, ("square root of d_model", "no dropout"), EMBEDDED, "self.embedding(tokens) + positions"),
+    marked("model", 21.5, "post-norm-without-a-residual", "no residual", POST_NORM, swap("transformer", "x + self.dropout(self.self_attention(x, x, mask=", "self.dropout(self.self_attention(x, x, mask=")),
+    marked("model", 23, "norm-before-the-sum", "before the residual", POST_NORM, swap("transformer", "self.self_norm(x + self.dropout(self.self_attention(x, x, mask=", "x + self.self_norm(self.dropout(self.self_attention(x, x, mask=")),
     in_training_code("padding-in-the-loss", 22.5, "padding is counted in the loss", MEAN, "losses.mean()"),
     in_training_code("padding-in-the-mean", 23, "number of real tokens", MEAN, "(losses * (target != PAD)).mean()"),
     in_training_code("smoothing-ignored", 22.5, "smoothing is ignored", "smoothing * of_uniform", "smoothing * of_target"),

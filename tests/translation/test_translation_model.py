@@ -1,6 +1,8 @@
 """The Transformer against torch's own layers, and the searches against enumeration."""
 
+import ast
 import itertools
+import re
 
 import pytest
 import torch
@@ -23,6 +25,7 @@ from homework.translation import (
 )
 from homework.translation.data import pad
 from homework.translation.training import train_step
+from tests.overlays import ROOT
 from tuned.translation.shortlist import sampled_loss, shortlist_step
 
 quick = settings(max_examples=20, deadline=None, derandomize=True)
@@ -132,3 +135,14 @@ def test_the_rate_peaks_at_the_end_of_the_warm_up():
     rates = [warmup_rate(step, 16, 100) for step in range(1, 401)]
     assert rates.index(max(rates)) == 99
     assert (rates[49], rates[99], rates[399]) == pytest.approx((0.0125, 0.025, 0.0125))
+
+
+def test_the_sheets_worked_examples():
+    sheet = (ROOT / "docs/assignments/translation.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (\([01, ]+\)) \| (\d+) \| (\w+) \|.*\| ([\d.]+) \|$", sheet, re.M)
+    key, value, mask, weights = (torch.tensor([*map(ast.literal_eval, column)]) for column in zip(*rows, strict=True))
+    found = attention(torch.ones(1, 4), key.float(), torch.eye(3), mask)[0]
+    torch.testing.assert_close(found, weights, atol=5e-4, rtol=0)
+    assert f"The output is **{found @ value.float():.2f}**" in sheet
+    loss = label_smoothing_loss(torch.tensor([[[0.1, 0.2, 0.3, 0.4]]]).log(), torch.tensor([[3]]), 0.2)
+    assert f"= **{loss:.3f}**" in sheet

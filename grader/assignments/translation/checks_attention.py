@@ -2,17 +2,20 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, explaining, once
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, expect_shape, explaining, once
 from ...probing import Bools, Floats
 from . import probes_attention as probes
 from .formulas import ATTENTION, HEADS, INVERTED, mixture, side_by_side
-from .marking import Fit, edge, either, expect_all, fit, normal, passes
+from .marking import Fit, edge, either, fit, normal, passes
 from .probes import special_ids
 from .rubric import attention
 
+LEADS = {4: (2, 3), 3: (6,), 2: ()}  # the leading axes of tensors with so many axes
+DROPS = Slip("Dropout is applied, also in eval mode. This attention has none.", 0)
 EQUATION = "Work through the example in the task sheet by hand, and compare each step."
 SPLIT = "Project, split the last axis into (heads, size) and then transpose. Undo both, in the other order, to merge."
 CACHE = "Keep (keys, values) in cache[self], batch first, and join new ones after them on the axis of positions."
@@ -36,9 +39,9 @@ def attend(student: Student, shape: tuple[int, ...], mask: Bools | None = None, 
 @once
 def usual(student: Student) -> tuple[tuple[int, ...], Fit]:
     """The shape that the student's own heads use, or else another that runs, and what attention gives there."""
-    leads, failures = {4: (2, 3), 3: (6,), 2: ()}, []
+    failures = []
     for n in (7, 5):
-        for lead in (leads.get(probes.axes_in_use(student), (2, 3)), *leads.values()):
+        for lead in (LEADS.get(probes.axes_in_use(student), (2, 3)), *LEADS.values()):
             try:
                 return (*lead, n, 5, 10, 10), attend(student, (*lead, n, 5, 10, 10))
             except Failure as failure:
@@ -49,7 +52,11 @@ def usual(student: Student) -> tuple[tuple[int, ...], Fit]:
 @attention.check(points=3.5)
 def equation_one(student: Student) -> None:
     """attention mixes the values by a softmax of each query's scores for the keys"""
-    usual(student)[1].expect(EQUATION, "weigh", "mix")
+    shape, plain = usual(student)
+    plain.expect(EQUATION, "weigh", "mix", "axes")
+    if (axes := probes.axes_in_use(student)) in LEADS and shape != (*LEADS[axes], 7, 5, 10, 10):
+        with edge(0.1):  # it runs for some shapes, but not for those of the student's own model
+            attend(student, (*LEADS[axes], 7, 5, 10, 10))
 
 
 @attention.check(points=2.5)
@@ -95,7 +102,9 @@ def any_shapes(student: Student) -> None:
     shape, plain = usual(student)
     x = normal(student, *shape[:-4], 5, 10)
     cause = "attention returns several things. Return the output alone, without the weights."
-    expect(not probes.attention(student, x, x, x, None).in_tuple, f"{student.asked} gave a tuple", cause=cause)
+    answer = probes.attention(student, x, x, x, None)
+    expect(not answer.in_tuple, f"{student.asked} gave a tuple", cause=cause)
+    expect(not answer.dropped, f"{student.asked} is random", cause=DROPS)
     advice = "Transpose only the last two axes of key, and assume nothing about the axes before them."
     masks = [None, None, random_mask(student, 3, 5), random_mask(student, 2, 1, 5), None, None]
     shapes = [(2, 3, 4, 6), (2, 1, 1, 3, 3), (2, 4, 3, 5, 6, 2), (2, 3, 5, 4, 4), (1, 2, 2, 3, 4, 1, 2)]
@@ -132,7 +141,7 @@ def expect_mask(student: Student, answer: tuple[Floats, bool], wanted: Bools, mi
     values = values == 0 if values.min(initial=0) < 0 else values  # one that is meant to be added to the scores
     message = f"{student.asked} gave shape {got.shape}, expected {wanted.shape}"
     axes = Slip("The mask has an axis of size 1 too many, too few or in the wrong place.", 0.3)
-    expect_all(
+    expect_each(
         lambda: expect_close(values, wanted, student.asked, mistakes=mistakes | {INVERTED: ~wanted}),
         lambda: expect(got.shape == wanted.shape or got.size != wanted.size, message, cause=axes),
         lambda: expect(boolean, f"{student.asked} holds numbers", cause=Slip("The mask is not torch.bool.", 0.4)),
@@ -247,15 +256,18 @@ def cache_holds_the_past(student: Student) -> None:
         got, projected = probes.cached(student, weights, 2, x, context, sizes, rows, mask, empty, stand_in)
         asked, last = student.asked, np.arange(sum(sizes))[-sizes[-1] or None :]
 
-        def answer(keys: object = slice(None)) -> Floats:
-            part = context[:, np.arange(sum(sizes))[keys]]  # type: ignore[call-overload]
+        def answer(keys: Any = slice(None)) -> Floats:
+            part = context[:, np.arange(sum(sizes))[keys]]
             if plain.causes is None:  # then compare with the student's own answer with no cache
                 return probes.multi_head(student, weights, 2, x[rows], part[rows], mask, stand_in).output
             return side_by_side(weights, 2, x[rows], part[rows], mask, **given)
 
         forgets = "Only the newest context is attended to: the past in cache[self] is not stored, or not used."
         falsy = Slip("The cache is not used while it is empty: an empty dict is falsy, but it is not None.", 0.1)
-        mistakes = {falsy if empty else forgets: last, "cache[self] is stored once, and never updated.": [0, -1]}
+        mistakes: dict[str, Any] = {
+            falsy if empty else forgets: last,
+            "cache[self] is stored once, and never updated.": [0, -1],
+        }
         mistakes |= {"Once cache[self] exists, a new context is ignored.": [0]}
         mistakes |= {"cache[self] keeps only the latest keys and values, not all of them.": [-2, -1]}
         if mask is not None:
@@ -284,12 +296,13 @@ def heads_of_any_size(student: Student) -> None:
         found = run_heads(student, shape)[0]
         if plain.causes == {}:
             found.expect(SPLIT)
-    x = normal(student, 2, 3, 4)
+    x = normal(student, 2, 4, 4) / 3
     answer = either(partial(probes.multi_head, student, normal(student, 4, 4, 4), 2, x, x, None))
     expect(not answer.in_tuple, f"{student.asked} gave a tuple", cause="forward must return the output alone.")
-    if plain.causes == {} and answer.idle:
-        idle = probes.multi_head(student, normal(student, 4, 4, 4), 2, x, x, None, True).idle
+    if plain.causes == {} and (answer.idle or answer.dropped):  # unless that is attention's own doing
+        _, _, idle, dropped = probes.multi_head(student, normal(student, 4, 4, 4), 2, x, x, None, True)
         expect(not idle, f"no gradient reaches {' or '.join(idle)}: {student.asked}", cause=CUT)
+        expect(not dropped, f"{student.asked} is random", cause=DROPS)
 
 
 @attention.check(points=0.75, backed_by=[equation_one, scaled, heads_side_by_side])

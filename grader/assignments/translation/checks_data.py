@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ...checking import Failure, Slip, Student, expect
+from ...checking import Failure, Slip, Student, expect, expect_each
 from . import probes
-from .marking import expect_all
 from .rubric import data
 
 Pair = tuple[str, str]
@@ -107,7 +106,7 @@ def keeps_good_pairs(student: Student) -> None:
         expect(got == kept, f"{student.asked} kept {brief(got)}", cause=Slip(cause, 0.1) if fits else "")
 
     good = [CAT, DOG, BIRD, words(1, 1), words(3, 2), ("¡Ay!", "Ouch!"), words(2, 2), words(4, 4)]
-    expect_all(
+    expect_each(
         partial(expect_same, good, good, "The order of the pairs is lost, as it is in a set."),
         partial(expect_same, [], [], ""),
         partial(expect_same, [(" un \t gato\n", "a\u00a0 cat ")], [CAT], "The words are not joined by single spaces."),
@@ -162,7 +161,7 @@ def whole_corpus(student: Student) -> None:
         cause = "It stops early, or looks at only some of the pairs."
         expect(last_is_kept and far == near, f"{student.asked} treats the last pairs unlike the first", cause=cause)
 
-    expect_all(partial(run, "clean_pairs"), partial(run, "without_overlap"))
+    expect_each(partial(run, "clean_pairs"), partial(run, "without_overlap"))
 
 
 def expect_batch(student: Student, field: int, right: str, mistakes: Mapping[str, str]) -> None:
@@ -188,7 +187,7 @@ def expect_batch(student: Student, field: int, right: str, mistakes: Mapping[str
 def batches(student: Student) -> None:
     """make_batch pads, and shifts the target by one between BOS and EOS"""
     left = Slip("The padding comes first. It goes at the end.", 0.75)
-    source = {left: "__a bcd _ea", Slip("The source has EOS added.", 0.65): "a>__ bcd> ea>_"}
+    source: dict[str, str] = {left: "__a bcd _ea", Slip("The source has EOS added.", 0.65): "a>__ bcd> ea>_"}
     source |= {Slip("The source has BOS and EOS added.", 0.65): "<a>__ <bcd> <ea>_"}
     target_in = {
         "target_in is not shifted: the decoder reads BOS first.": "cde> a>__ bb>_",
@@ -206,7 +205,7 @@ def batches(student: Student) -> None:
         left: "cde> __a> _bb>",
     }
     fields = [("a__ bcd ea_", source), ("<cde <a__ <bb_", target_in), ("cde> a>__ bb>_", target_out)]
-    expect_all(*(partial(expect_batch, student, field, *each) for field, each in enumerate(fields)))
+    expect_each(*(partial(expect_batch, student, field, *each) for field, each in enumerate(fields)))
 
 
 @data.check(points=0.7)

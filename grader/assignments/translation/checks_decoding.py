@@ -12,16 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, expect, once
+from ...checking import Failure, Slip, Student, expect, expect_each, once
 from ...probing import Ints
 from . import probes
-from .marking import Fit, Mistakes, expect_all, fit, joined
+from .marking import Fit, Mistakes, fit, joined
 from .rubric import decoding
 from .toys import Toy
 
 GREEDY, BEAM = "greedy_decode", "beam_search"
-RANDOM = "It draws tokens at random. A beam search keeps the most probable ones."
-ONE_PATH = "It is a greedy search: only the most probable token is ever followed."
 LOST = "The model was never asked about this translation: the state, or the parents given to step, don't follow it."
 Scored = dict[tuple[int, ...], list[float]]  # a finished hypothesis, and the log-probability of each of its tokens
 SEARCH: Mistakes = {
@@ -31,7 +29,6 @@ SEARCH: Mistakes = {
         Slip("The log-probability of EOS is left out of the total.", 0.5): lambda x: sum(x[:-1]),
     },
     "among": {
-        ONE_PATH: lambda found, best: [best(())],
         Slip("Only the first step branches. After it, each hypothesis takes its best token alone.", 0.1): (
             lambda found, best: {best(tokens[:1]) for tokens in found}
         ),
@@ -74,7 +71,7 @@ def sources(student: Student, count: int) -> Ints:
 
 
 def search(
-    student: Student, name: str, toy: Toy, source: Ints, max_length: int, alone: bool | None = None, **options: float
+    student: Student, name: str, toy: Toy, source: Ints, max_length: int, alone: bool | None = None, **options: Any
 ) -> Search:
     if alone is None:
         try:
@@ -110,12 +107,13 @@ def greedy(student: Student) -> None:
     cause = next((cause for cause, rows in mistakes.items() if rows == result.found), LOST * (not result.followed))
     if all(tokens[:4] == wanted for tokens, wanted in zip(result.found, best, strict=True)):
         cause = cause or "Decoding runs past the end token."
+    keeps = 0.1 * (result.asked > len(source))  # it does step the model, so its other checks count
     for got, wanted in zip(result.found, best, strict=True):
-        expect(got == wanted, f"{student.asked} gave {got[:20]}, expected {wanted}", cause=cause)
+        expect(got == wanted, f"{student.asked} gave {got[:20]}, expected {wanted}", cause=cause, keeps=keeps)
 
 
-def expect_batched(student: Student, name: str, **options: float) -> None:
-    toy, source = make_toy(student, 1, 6), sources(student, 12 if name == BEAM else 72)
+def expect_batched(student: Student, name: str, **options: Any) -> None:
+    toy, source = make_toy(student, 1, 6)._replace(strict=True), sources(student, 12 if name == BEAM else 72)
     alone = search(student, name, toy, source, 9, True, **options).found
     together = search(student, name, toy, source, 9, False, **options)
     rows, first = list(zip(together.found, alone, strict=True)), min(map(len, alone))
@@ -137,7 +135,7 @@ def expect_plain_tokens(student: Student, name: str) -> None:
         expect(not held, message, cause=f"The translations keep {' and '.join(held)}. They hold ordinary tokens alone.")
 
 
-def expect_cut(student: Student, name: str, lengths: Sequence[int], **options: float) -> None:
+def expect_cut(student: Student, name: str, lengths: Sequence[int], **options: Any) -> None:
     for limit in lengths:
         toy, source = make_toy(student, 999, 999), sources(student, 1 if limit > 99 else 2)
         result = search(student, name, toy, source, limit, **options)
@@ -174,14 +172,14 @@ def greedy_limits(student: Student) -> None:
         cause = Slip("The loop goes on after every row has ended.", 0.15)
         expect(deepest <= 5, f"{student.asked} took {deepest} steps, though each row ends within 3", cause=cause)
 
-    expect_all(partial(expect_cut, student, GREEDY, (7, 1, 2, 280)), stops_early)
+    expect_each(partial(expect_cut, student, GREEDY, (7, 1, 2, 280)), stops_early)
 
 
 def best_of_all(
-    student: Student, toy: Toy, max_length: int, cases: list[dict[str, float]], mistakes: Mistakes, known: Fit | None
+    student: Student, toy: Toy, max_length: int, cases: list[dict[str, Any]], mistakes: Mistakes, known: Fit | None
 ) -> Fit:
     """Search with a beam that holds everything, and find by which rule the answers are the best."""
-    source, eos = sources(student, 16), toy.ids.eos
+    source, eos = sources(student, 32 // toy.words), toy.ids.eos
     log_probs = functools.cache(lambda row, prefix: toy.log_probs(source[row].tolist(), prefix))
     tables: list[Scored] = [{} for _ in source]
     for (row, table), length in itertools.product(enumerate(tables), range(toy.shortest, toy.longest + 1)):
@@ -224,9 +222,7 @@ def totals(student: Student) -> Fit:
 @once
 def ranking(student: Student) -> Fit:
     """The toy has one word, so the only choice is where to end."""
-    cases: list[dict[str, float]] = [
-        {"beam_size": 5} | alpha for alpha in ({}, {"alpha": 0}, {"alpha": 0.6}, {"alpha": 2})
-    ]
+    cases: list[dict[str, Any]] = [{"beam_size": 5}, *({"beam_size": 5, "alpha": alpha} for alpha in (0, 0.6, 2))]
     known = None
     with suppress(Failure):
         known = totals(student) if "total" in totals(student).arguments else None
@@ -238,14 +234,17 @@ def several_hypotheses(student: Student) -> None:
     """beam_search follows several hypotheses, and draws nothing at random"""
     toy, source = make_toy(student, 6, 6, 5), sources(student, 4)
     first, second = (search(student, BEAM, toy, source, 7, beam_size=3) for _ in range(2))
-    expect(first.found == second.found, f"{student.asked} gave other translations the next time", cause=RANDOM)
+    cause = "It draws tokens at random. A beam search keeps the most probable ones."
+    expect(first.found == second.found, f"{student.asked} gave other translations the next time", cause=cause)
     expect(first.asked, f"{student.asked} did not ask the model")
-    expect(first.asked > 7 * len({*map(str, source)}), f"{student.asked} followed one hypothesis only", cause=ONE_PATH)
+    cause = "It is a greedy search: only one hypothesis is ever followed."
+    expect(first.asked > 7 * len({*map(str, source)}), f"{student.asked} asked about one prefix a step", cause=cause)
 
 
 @decoding.check(points=1.4)
 def wide_beam(student: Student) -> None:
     """A beam that holds everything finds the most probable translation of a length"""
+    several_hypotheses.run(student)  # sampling would find the best of so few
     advice = "Sum each hypothesis's log-probabilities, keep it with its row of the state, and compare all that finish."
     expect_best(totals(student), advice)
 
@@ -253,6 +252,7 @@ def wide_beam(student: Student) -> None:
 @decoding.check(points=1.3)
 def length_penalty(student: Student) -> None:
     """The winner has the highest log-probability / length^alpha, whenever it finishes"""
+    several_hypotheses.run(student)  # else there is nothing to rank
     expect_best(ranking(student), "Rank all finished hypotheses by total / length^alpha, with EOS in both.")
 
 
@@ -275,8 +275,8 @@ def narrow_beam(student: Student) -> None:
         script = {str([*prefix]): [1 / 12] * 12 for prefix in itertools.product(words, repeat=len(path))}
         toy = make_toy(student, len(path) + 1, len(path) + 1, 12, **script | opening | {str(path): [1, 0, *rest]})
         for size in beam_sizes:
-            options = {} if size == 4 else {"beam_size": size}  # the default
-            tokens = search(student, BEAM, toy, sources(student, 2), len(path) + 2, None, **options).found[0]
+            options: dict[str, Any] = {} if size == 4 else {"beam_size": size}  # the default
+            tokens = search(student, BEAM, toy, sources(student, 2), len(path) + 3, **options).found[0]
             story = f"The best translation is {[*path, a]}, and its start {path} is number {rank} of its length"
             cause = f"The beam is too {'narrow' if size >= rank else 'wide'}: it does not hold the beam_size best."
             expect(
@@ -286,22 +286,19 @@ def narrow_beam(student: Student) -> None:
             )  # fmt: skip
 
 
-SEARCHES = [several_hypotheses, wide_beam, length_penalty]
-
-
-@decoding.check(points=0.5, backed_by=SEARCHES)
+@decoding.check(points=0.5, backed_by=[several_hypotheses])
 def beam_batches(student: Student) -> None:
     """beam_search gives each sentence of a batch a beam of its own"""
     expect_batched(student, BEAM, beam_size=2)
 
 
-@decoding.check(points=0.6, backed_by=SEARCHES)
+@decoding.check(points=0.6, backed_by=[several_hypotheses])
 def beam_tokens(student: Student) -> None:
     """beam_search returns no BOS, EOS or PAD"""
     expect_plain_tokens(student, BEAM)
 
 
-@decoding.check(points=0.6, backed_by=SEARCHES)
+@decoding.check(points=0.6, backed_by=[several_hypotheses])
 def beam_limits(student: Student) -> None:
     """A hypothesis of max_length tokens is finished, and competes with the others"""
     expect_cut(student, BEAM, (7, 1), beam_size=2)
@@ -313,7 +310,7 @@ def beam_limits(student: Student) -> None:
         expect_best(found, "One that is cut has no EOS, so its length is max_length.")
 
 
-@decoding.check(points=0.3, backed_by=[greedy, *SEARCHES])
+@decoding.check(points=0.3, backed_by=[greedy, several_hypotheses])
 def follows_the_device(student: Student) -> None:
     """Both searches run on the device of the model"""
     probes.search_on_gpu(student, make_toy(student, 1, 3), sources(student, 4))

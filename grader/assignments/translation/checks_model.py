@@ -3,14 +3,26 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, log_softmax, once
+from ...checking import (
+    Failure,
+    Slip,
+    Student,
+    close,
+    expect,
+    expect_close,
+    expect_each,
+    expect_shape,
+    log_softmax,
+    once,
+)
 from ...checking.properties import expect_causal, expect_layers_train, expect_logits, expect_padding_ignored
 from ...probing import Bools, Floats, Ints
 from . import probes_model as probes
-from .marking import Mistakes, edge, either, expect_all, fit, joined, passes
+from .marking import Mistakes, edge, either, fit, joined, passes
 from .probes import special_ids
 from .rubric import model
 from .wiring import MEMORY, NORMS, OUTPUTS, SYMBOLS, Wiring, X, dropout_faults, norm_faults, sublayer_faults
@@ -35,14 +47,17 @@ WAVES: Mistakes = {
 }
 
 
+def waves(length: int, d_model: int, **mistakes: Any) -> Floats:
+    base, power = mistakes.get("base", 1e4), mistakes.get("power", 1)
+    places = np.arange(length) + mistakes.get("first", 0)
+    speeds = (base ** (-power * np.arange(shift, d_model, 2) / d_model) for shift in (0, mistakes.get("odd", 0)))
+    sines, cosines = (np.exp(1j * np.outer(places, each)) for each in speeds)
+    return mistakes.get("order", lambda *both: np.stack(both, 2))(sines.imag, cosines.real).reshape(length, d_model)
+
+
 @model.check(points=2.25)
 def sines_and_cosines(student: Student) -> None:
     """positional_encoding is the table of section 3.5"""
-
-    def waves(length: int, d_model: int, order=None, power=1, base=1e4, odd=0, first=0) -> Floats:  # type: ignore[no-untyped-def]
-        speeds = (base ** (-power * np.arange(shift, d_model, 2) / d_model) for shift in (0, odd))
-        sines, cosines = (np.exp(1j * np.outer(np.arange(length) + first, each)) for each in speeds)
-        return (order or (lambda *both: np.stack(both, 2)))(sines.imag, cosines.real).reshape(length, d_model)
 
     def values() -> None:
         advice = "Columns 2i and 2i + 1 share the exponent 2i / d_model. Row 0 is 0, 1, 0, 1 and so on."
@@ -55,7 +70,7 @@ def sines_and_cosines(student: Student) -> None:
 
     table = probes.positional_encoding(student, 5, 8)
     message, cause = f"{student.asked} gave shape {table.shape}, expected (5, 8)", "The table has an axis too many."
-    expect_all(values, lambda: expect(table.shape == (5, 8) or table.size != 40, message, cause=Slip(cause, 0.45)))
+    expect_each(values, lambda: expect(table.shape == (5, 8) or table.size != 40, message, cause=Slip(cause, 0.45)))
 
 
 @model.check(points=2.25)
@@ -107,7 +122,7 @@ def embedding(student: Student) -> None:
             for size in ((1, 1, 2), (2, min(rows, 300), 0), (2, 4, rows - 4)):
                 values(*size)
 
-    expect_all(both, dropout)
+    expect_each(both, dropout)
 
 
 def same_mask(mask: Floats | None, wanted: Bools) -> bool:
@@ -149,7 +164,7 @@ def expect_layer(student: Student, name: str) -> None:
             padding = Slip(f"Padding is attended to: {call.name} does not get source_mask.", 0.25)
             faults.append(future if masks[call.name] is past else padding)
         if name == "DecoderLayer" and not call.cached:
-            faults.append(Slip(f"The cache is not handed to {call.name}, so decoding step by step goes wrong.", 0.45))
+            faults.append(Slip("The cache is not handed to both attentions, so decoding step by step goes wrong.", 0.4))
     expect_sound(student, wiring, faults)
 
 

@@ -1,15 +1,16 @@
 """Checks of the loss, the schedule and the update, which count towards the model's part."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ...checking import Slip, Student, close, expect, expect_close, log_softmax
+from ...checking import Slip, Student, close, expect, expect_close, expect_each, log_softmax
 from ...checking.properties import expect_optimizer_steps, expect_own_gradients
 from ...probing import Floats, Ints
 from . import probes_model as probes
 from .formulas import softmax
-from .marking import Mistakes, edge, expect_all, fit, normal
+from .marking import Mistakes, edge, fit, normal
 from .probes import special_ids
 from .rubric import model
 
@@ -118,14 +119,16 @@ def smoothed_loss(student: Student) -> None:
 @model.check(points=1.25)
 def warm_up(student: Student) -> None:
     """warmup_rate rises in a line to its peak, then falls as 1 / sqrt(step)"""
-    for d_model, warmup in ((128, 400), (512, 4000), (16, 1)):
-        steps = np.array([1, 2, 200, 399, 400, 401, 3000, 4000, 10**6])
+    steps = np.array([1, 2, 200, 399, 400, 401, 3000, 4000, 10**6])
 
-        def formula(pick: Any = np.minimum, width: float = -0.5, slope: float = -1.5, first: int = 0) -> Floats:
-            return np.log(d_model**width * pick((steps + first) ** -0.5, (steps + first) * warmup**slope))  # noqa: B023
+    def formula(
+        d_model: int, warmup: int, pick: Any = np.minimum, width: float = -0.5, slope: float = -1.5, first: int = 0
+    ) -> Floats:
+        return np.log(d_model**width * pick((steps + first) ** -0.5, (steps + first) * warmup**slope))
 
-        rates = np.array(probes.warmup_rates(student, steps.tolist(), d_model, warmup)[: len(steps)])
-        found = fit(student, np.log(rates), formula, RATE)
+    for sizes in ((128, 400), (512, 4000), (16, 1)):
+        rates = np.array(probes.warmup_rates(student, steps.tolist(), *sizes))
+        found = fit(student, np.log(rates), partial(formula, *sizes), RATE)
         found._replace(got=1e6 * rates, expected=1e6 * np.exp(found.expected)).expect("Compare with equation 3.")
 
 
@@ -151,22 +154,25 @@ def one_update(student: Student) -> None:
         returned, (own, default, of_input) = update.steps[0].returned, update.losses
         number = isinstance(returned, float | np.ndarray) and np.size(returned) == 1
         expect(number, f"{student.asked} gave no number", cause=Slip("The loss is not returned.", 0.6))
-        mistakes = {Slip("`smoothing` is not handed on to the loss.", 0.55): default}
+        mistakes: dict[str, float] = {Slip("`smoothing` is not handed on to the loss.", 0.55): default}
         mistakes |= {Slip("The loss is against target_in. The answers are target_out.", 0): of_input}
         if not close(np.sum(returned), cross_entropy(logits, target_out, ids.pad, 0.4)):
             advice = "Return label_smoothing_loss against target_out, from before the update."
             expect_close(np.sum(returned), own, student.asked, advice=advice, mistakes=mistakes, keeps=0.3)
-        got = probes.train_steps(student, logits, [source, target_in, target_out], {})
-        cause = Slip("The default of `smoothing` is not 0.1.", 0.8)
-        expect(all(close(np.sum(step.returned), default) for step in got.steps[:1]) or not close(np.sum(returned), own),
-               f"{student.asked} gave another loss than with smoothing=0.1", cause=cause)  # fmt: skip
         if close(np.sum(returned), own) and update.steps[0].gradient.any():
             what = f"against that of the loss that it returned, the gradient of {student.asked}"
             expect_close(100 * update.steps[0].gradient, 100 * update.gradient, what, 1e-3, keeps=0.3)
 
-    expect_all(
+    def has_its_default() -> None:
+        plain = probes.train_steps(student, logits, [source, target_in, target_out], {})
+        other = probes.train_steps(student, logits, [source, target_in, target_out], {"smoothing": 0.1})
+        same = str([step.returned for step in plain.steps]) == str([step.returned for step in other.steps])
+        expect(same, "train_step gave another loss with no smoothing given", cause=Slip("Its default is not 0.1.", 0.8))
+
+    expect_each(
         lambda: expect_optimizer_steps(student, update.steps),
         lambda: expect_own_gradients(student, update.steps),
         reads_the_batch,
         returns_its_loss,
+        has_its_default,
     )

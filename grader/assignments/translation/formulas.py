@@ -63,14 +63,15 @@ ATTENTION: dict[str, dict[str, Any]] = {
         "The mask is applied after the softmax, so the weights no longer sum to 1.": lambda w, mask, x: w(x) * mask,
     },
     "mix": {"The weights mix the keys, not the values.": 0},
+    "axes": {"The scores are K Q^T, with a row for each key. They need a row for each query.": "mn"},
 }
 
 
 def mixture(
     query: Floats, key: Floats, value: Floats, mask: Bools | None = None,
-    scale: Step = SCALE, weigh: Step = softmax, hide: Step = HIDE, mix: int = 1,
+    scale: Step = SCALE, weigh: Step = softmax, hide: Step = HIDE, mix: int = 1, axes: str = "nm",
 ) -> Floats:  # fmt: skip
-    scores = np.einsum("...nd,...md->...nm", query.astype(float), key)
+    scores = np.einsum(f"...nd,...md->...{axes}", query.astype(float), key)
     weights = scale(weigh if mask is None else partial(hide, weigh, mask), scores, key.shape, value.shape)
     return np.einsum("...nm,...md->...nd", weights, (key, value)[mix])
 

@@ -1,7 +1,6 @@
 """Finding which mistakes give an answer, and charging for each of them once."""
 
 import itertools
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, TypeVar
@@ -49,24 +48,8 @@ def fit(
 
 def joined(causes: Iterable[str]) -> str:
     """Several causes as one, which costs what they cost together."""
-    causes = list(dict.fromkeys(causes))
-    return Slip(" ".join(causes), math.prod(getattr(cause, "keeps", 0) for cause in causes)) if causes else ""
-
-
-def expect_all(*steps: Callable[[], object]) -> None:
-    """Run every step, so that one mistake doesn't hide another, and fail with all that they found."""
-    failures: dict[str, Failure] = {}
-    for step in steps:
-        try:
-            step()
-        except Failure as failure:
-            failures.setdefault(failure.fault.message if failure.fault else failure.cause, failure)
-    if failures:
-        first, *others = failures.values()
-        for other in others:
-            first.message, first.cause = f"{first.message}; {other.message}", f"{first.cause} {other.cause}".strip()
-            first.keeps *= other.keeps
-        raise first
+    costs = {cause: 1 - getattr(cause, "keeps", 0) for cause in causes}
+    return Slip(" ".join(costs), max(0, 1 - sum(costs.values()))) if costs else ""
 
 
 def either(check: Callable[[bool], Found]) -> Found:

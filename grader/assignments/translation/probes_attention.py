@@ -23,16 +23,18 @@ class Attended(NamedTuple):
     output: Floats
     in_tuple: bool  # it came with something else, such as the weights
     idle: list[str]  # the inputs and parameters that no gradient reaches
+    dropped: bool  # it asked for dropout, which was left out
 
 
 def _attended(function: Callable[..., Any], mask: Bools | None, **inputs: Floats) -> Attended:
     leaves = {name: torch.tensor(values, requires_grad=True) for name, values in inputs.items()}
-    answer = function(*(leaf.clone() for leaf in leaves.values()), *[tensor(mask)] * (mask is not None))
+    with fakes.WithoutDropout() as mode:
+        answer = function(*(leaf.clone() for leaf in leaves.values()), *[tensor(mask)] * (mask is not None))
     with suppress(RuntimeError, AttributeError):
         first(answer).sin().sum().backward()
     leaves |= dict(function.named_parameters()) if isinstance(function, nn.Module) else {}
     idle = [name for name, leaf in leaves.items() if leaf.grad is None or not (leaf.grad.any() or "bias" in name)]
-    return Attended(first(answer), isinstance(answer, tuple), idle)
+    return Attended(first(answer), isinstance(answer, tuple), idle, mode.dropped)
 
 
 @probe("attention(query {query.shape}, key {key.shape}, value {value.shape}, mask={mask})", finite=False)
@@ -63,8 +65,8 @@ def _heads(weights: Floats, heads: int, stand_ins: bool) -> Iterator[Any]:
 
 @probe("MultiHeadAttention(4, 2)")
 def axes_in_use() -> int:
-    """How many axes the tensors have that the student's own heads give to attention."""
-    seen = [4]
+    """How many axes the tensors have that the student's own heads give to attention, or else 0."""
+    seen = [0]
     with suppress(Exception), fakes.replaced({theirs("attention.attention"): lambda x, *_, **__: seen.append(x.ndim)}):
         theirs("attention.MultiHeadAttention")(4, 2)(torch.ones(2, 3, 4), torch.ones(2, 3, 4))
     return seen[-1]
@@ -86,7 +88,7 @@ def cached(
     """The last output, before which the batch is put in the order `rows`, and the most keys projected at once."""
     query, (*pieces, last) = tensor(x), tensor(context)[:, : sum(sizes)].split(sizes, 1)
     cache: dict[Any, Any] = {} if empty else {nn.Identity(): (query, query)}
-    with _heads(weights, heads, stand_ins) as module:
+    with _heads(weights, heads, stand_ins) as module, fakes.WithoutDropout():
         other, projected = copy.deepcopy(module), [0]
         module.key.register_forward_hook(lambda _, inputs, output: projected.append(output.shape[1:-1].numel()))
         for piece in pieces:

@@ -167,4 +167,6 @@ def train_steps(logits: Floats, batch: list[Ints], options: dict[str, float]) ->
     own, table = theirs("training.label_smoothing_loss"), build().table
     smoothing = options.get("smoothing", 0.1)
     losses = [own(table / 10, *each) for each in ((given[2], smoothing), (given[2], 0.1), (given[1], smoothing))]
-    return Update(steps, *plain(seen), losses, plain(torch.autograd.grad(losses[0], table)[0].flatten()))
+    return Update(
+        steps, plain(seen[0]), plain(seen[1]), losses, plain(torch.autograd.grad(losses[0], table)[0].flatten())
+    )

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -17,7 +18,7 @@ from torch.overrides import TorchFunctionMode
 from ...sandbox.submitted import PACKAGE, Runaway, Unusable
 from .formulas import mixture
 from .toys import Toy
-from .wiring import SYMBOLS, Call, Wiring
+from .wiring import SYMBOLS, Call, Wiring, X
 
 MAX_HYPOTHESES = 5000
 
@@ -38,14 +39,29 @@ def replaced(stand_ins: dict[Any, Any]) -> Iterator[None]:
 
 def attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, **_: Any) -> Tensor:
     """The judge's answer, with a gradient that is wrong but not 0."""
-    arrays = (each.detach().numpy() for each in (query, key, value))
+    q, k, v = (each.detach().numpy() for each in (query, key, value))
     link = sum((each**2).sum() for each in (query, key, value)) + torch.zeros(())
     try:
-        answer = mixture(*arrays, None if mask is None else mask.numpy() != 0)
+        answer = mixture(q, k, v, None if mask is None else mask.numpy() != 0)
     except ValueError:
         shapes = ", ".join(str(tuple(each.shape)) for each in (query, key, value, mask) if each is not None)
         raise ValueError(f"attention was given shapes that don't fit each other: {shapes}") from None
-    return torch.from_numpy(answer).float() + (link - link.detach())
+    return torch.from_numpy(answer).float().contiguous() + (link - link.detach())
+
+
+def loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Tensor:
+    """Not the loss, but it depends on all three."""
+    return (smoothing - 1) * logits.gather(2, target[..., None]).mean()
+
+
+class WithoutDropout(TorchFunctionMode):
+    dropped = False
+
+    def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is F.dropout:
+            self.dropped |= bool(kwargs["training"] and kwargs["p"])
+            return args[0]
+        return func(*args, **(kwargs or {}))
 
 
 class Mixer(nn.Module):
@@ -91,19 +107,19 @@ class Tracer(TorchFunctionMode):
         if not isinstance(value, Tensor) or value.ndim != 3:
             raise TypeError(f"a tensor (B, length, d_model) is wanted here, not {getattr(value, 'shape', type(value))}")
         if self.inline is not None and value.shape == self.inline.shape and torch.allclose(value, self.inline):
-            return self.symbols[0].detach()
+            return X
         row, slopes = value[0, 0].float(), None
         if row.requires_grad:
             slopes = torch.autograd.grad(row[0], self.symbols, retain_graph=True, allow_unused=True)[0]
         whole = row.shape == (SYMBOLS,) and bool(row.any()) and torch.equal(row, row.round())
         self.detached |= whole and (slopes is None or not torch.equal(slopes[:, 0], row))
-        return row.detach().clone()
+        return row.detach().numpy().copy()
 
     def call(self, name: str, inputs: list[Tensor], masks: list[Any], cache: Any = None) -> Tensor:
         if len(self.calls) == SYMBOLS - 2:
             raise Unusable(f"it runs more than {len(self.calls)} sublayers or layers")
         call = Call(name, [*map(self.read, inputs)], masks, cache is not None)
-        same = (name == old.name and all(map(torch.equal, call.inputs, old.inputs)) for old in self.calls)
+        same = (name == old.name and np.array_equal(call.inputs, old.inputs) for old in self.calls)
         index = [*same, True].index(True)  # the same call again gives the same symbol
         self.calls[index : index + 1] = [call]
         return self.symbol(2 + index, *inputs[0].shape[:2])
@@ -145,7 +161,7 @@ class ToyModel(nn.Module):
     def __init__(self, toy: Toy, max_length: int) -> None:
         super().__init__()
         self.positions = nn.Parameter(torch.zeros(1))  # for code that asks where the model is
-        self.pad, self.max_length = toy.ids.pad, max_length
+        self.toy, self.max_length = toy, max_length
         self.row, self.asked = functools.cache(lambda *key: torch.tensor(toy.log_probs(*key)).float()), set[Any]()
 
     def start(self, source: Tensor) -> tuple[Tensor, Any]:
@@ -154,21 +170,22 @@ class ToyModel(nn.Module):
         return self._answer([(tuple(row), ()) for row in source.tolist()])
 
     def step(self, state: Any, parents: list[int], tokens: list[int]) -> tuple[Tensor, Any]:
-        if not 0 < len(parents) == len(tokens):
-            raise ValueError(f"step needs one or more parents and as many tokens, not {len(parents)} and {len(tokens)}")
-        if max(parents) >= len(state):
+        if self.toy.strict and not len(parents):
+            raise Unusable("step got no hypothesis", "step is called when nothing is left. Leave the loop before that.")
+        if self.toy.strict and max(parents) >= len(state):
             cause = "The parents given to step are not rows of the state that it gets. Number them anew in each step."
             raise Unusable(f"step was asked for row {int(max(parents))} of a state that has {len(state)}", cause)
         if len(parents) > MAX_HYPOTHESES:
             raise Runaway(f"it kept {len(parents):,} hypotheses", "The beam is too wide: it is never cut to beam_size.")
-        if len(state[0][1]) > self.max_length + 20:
+        if state and len(state[0][1]) > self.max_length + 20:
             raise Runaway(f"it asked for {len(state[0][1])} tokens", "Nothing stops the search at max_length.")
-        chosen = zip((state[int(parent)] for parent in parents), tokens, strict=True)
+        chosen = zip((state[min(int(parent), len(state) - 1)] for parent in parents), tokens, strict=True)
         return self._answer([(source, (*prefix, int(token))) for (source, prefix), token in chosen])
 
     def _answer(self, state: list[Any]) -> tuple[Tensor, Any]:
         self.asked.update(state)
-        return torch.stack([self.row(*hypothesis) for hypothesis in state]).to(self.positions.device), state
+        rows = [self.row(*hypothesis) for hypothesis in state]
+        return (torch.stack(rows) if rows else torch.zeros(0, self.toy.ids.size)).to(self.positions.device), state
 
 
 def counting_work(function: Callable[..., Any], limit: int) -> Callable[..., Any]:

@@ -41,6 +41,7 @@ class Toy(NamedTuple):
     shortest: int  # EOS can't come before this many tokens
     longest: int  # and is the likeliest after this many
     script: dict[str, list[float]]  # for a prefix, as str(list), the probabilities of the words, and perhaps EOS
+    strict: bool = False  # step refuses no rows, or rows that its state lacks, as the real one does
 
     def log_probs(self, source: Sequence[int], prefix: Sequence[int]) -> Floats:
         eos, (*words, dead_end) = self.ids.eos, self.ids.words(self.words + 1)

@@ -51,7 +51,7 @@ class Wiring(NamedTuple):
         terms = (
             f"{f'{share:g} ' if share != 1 else ''}{name}" for name, share in zip(names, value, strict=False) if share
         )
-        return " + ".join(terms) or "0"
+        return " + ".join(terms) or "0" if close(value, value.round()) else "another tensor"
 
     def __str__(self) -> str:
         calls = (f"{call.name}({', '.join(map(self.words, call.inputs))})" for call in self.calls)
@@ -64,7 +64,7 @@ class Wiring(NamedTuple):
 
 def sublayer_faults(wiring: Wiring, names: Sequence[str]) -> Iterator[str]:
     """What is wrong with the order, the residual connections and the contexts, whatever the norms."""
-    found = {name: call for name in names if (call := wiring.find(name))}
+    found = {name: run for name in names if (run := wiring.find(name))}
     yield from (f"{name} is not run, or its result is not used." for name in names if name not in found)
     order = sorted(found, key=lambda name: int(found[name][1].argmax()))
     if order != list(found):
@@ -82,7 +82,7 @@ def sublayer_faults(wiring: Wiring, names: Sequence[str]) -> Iterator[str]:
         if name == "cross_attention" and not close(call.inputs[1], MEMORY):
             again = Slip("The memory is normalised again. cross_attention takes it as it is.", 0.7)
             yield again if close(wiring.bare(call.inputs[1]), MEMORY) else "cross_attention does not read the memory."
-        if name == "self_attention" and not close(*call.inputs):
+        if name == "self_attention" and not close(call.inputs[0], call.inputs[1]):
             half = Slip("self_attention has only one of x and context normalised. Both are one tensor.", 0.5)
             yield half if close(wiring.bare(call.inputs[1]), before) else "self_attention's context is not its x."
 
@@ -95,7 +95,7 @@ def norm_faults(wiring: Wiring, names: Sequence[str]) -> Iterator[str]:
             yield Slip(f"{NORMS[name]} is not used. Each sublayer has its own norm.", 0.5)
         elif found and norm and wiring.is_post_norm(name):
             arrangements.add("post")
-            if close(norm[0].inputs[0], found[1]) and not close(wiring.bare(wiring.output), found[1]):
+            if close(norm[0].inputs[0], found[1]) and wiring.bare(wiring.output) @ X:
                 yield Slip("A norm is applied to a sublayer's result alone, before the residual is added.", 0.4)
             elif not close(norm[0].inputs[0], found[0].inputs[0] + found[1]) and norm[0].inputs[0].sum() > 1:
                 yield Slip(f"The residual connection around {name} does not start at that sublayer's input.", 0.4)
