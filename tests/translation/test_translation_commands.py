@@ -9,6 +9,8 @@ import pytest
 import torch
 
 from grader.assignments.translation.builtin import build
+from grader.assignments.translation.rubric import assignment
+from grader.datasets.folders import locate
 from homework.translation import __main__ as script
 from homework.translation import attention_map, load_model
 from seqlab.data.translation import read_pairs, read_validation
@@ -126,3 +128,10 @@ def test_the_built_in_data_is_the_same_everywhere_and_leaks_nothing(tmp_path):
     assert len({side for pair in pairs + validation for side in pair}) == 2 * (10_000 + 400)
     digest = hashlib.sha256((tmp_path / "valid.tsv").read_bytes() + (tmp_path / "train.tsv").read_bytes())
     assert digest.hexdigest()[:16] == "5b20310e01df585c"
+
+
+@pytest.mark.parametrize(("stored", "in_force"), [((5, 95), (35, 95)), ((5, 50), (5, 50))])
+def test_only_the_released_built_in_targets_are_renewed(tmp_path, stored, in_force):
+    (folder := tmp_path / "translation").mkdir()
+    (folder / "targets.json").write_text(json.dumps({"bleu": {"zero": stored[0], "full": stored[1]}}), encoding="utf-8")
+    assert locate(assignment, tmp_path).targets() == {"bleu": in_force}

@@ -221,6 +221,9 @@ def heads_side_by_side(student: Student) -> None:
     with suppress(Failure):
         charged = [*usual(student)[1].arguments]  # the heads may have their own copy of attention's mistake
     found.expect(SPLIT, *HEADS.keys() - charged)
+    x, cause = normal(student, 2, 4, 4), Slip("view() can't follow a transpose: use reshape() or contiguous().", 0.25)
+    answer = either(partial(probes.multi_head, student, normal(student, 4, 4, 4), 2, x, x, None))
+    expect(not answer.cannot_view, f"{student.asked} raises a RuntimeError in view()", cause=cause)
     if m == 4:
         cause = Slip("It runs only if x and the context are equally long. In cross-attention they are not.", 0.3)
         with explaining(causes={"": cause}):
@@ -300,7 +303,7 @@ def heads_of_any_size(student: Student) -> None:
     answer = either(partial(probes.multi_head, student, normal(student, 4, 4, 4), 2, x, x, None))
     expect(not answer.in_tuple, f"{student.asked} gave a tuple", cause="forward must return the output alone.")
     if plain.causes == {} and (answer.idle or answer.dropped):  # unless that is attention's own doing
-        _, _, idle, dropped = probes.multi_head(student, normal(student, 4, 4, 4), 2, x, x, None, True)
+        _, _, idle, dropped, _ = probes.multi_head(student, normal(student, 4, 4, 4), 2, x, x, None, True)
         expect(not idle, f"no gradient reaches {' or '.join(idle)}: {student.asked}", cause=CUT)
         expect(not dropped, f"{student.asked} is random", cause=DROPS)
 

@@ -83,6 +83,7 @@ def drops_mismatched_pairs(student: Student) -> None:
     """clean_pairs drops a pair if either side has more than max_ratio times the other's words"""
     mistakes = {
         "Mismatched pairs are kept.": "111111",
+        "The ratio is taken of letters, not of words.": "101010",
         Slip("A ratio of exactly max_ratio is dropped. That is still fine.", 0.3): "110000",
         "The ratio is checked one way only. Either side may be the longer.": "111101",
         "The ratio is checked one way only: either side may be the longer.": "111110",

@@ -144,7 +144,7 @@ def expect_sound(student: Student, wiring: Wiring, faults: Iterable[str]) -> Non
 
 
 def expect_layer(student: Student, name: str) -> None:
-    source, past = np.arange(5) < np.array([3, 5])[:, None, None], np.tri(4, dtype=bool)[None]
+    source, past = np.arange(5) < np.array([3, 5])[:, None, None], np.tri(5, dtype=bool)[None]
     masks = (
         {"self_attention": past, "cross_attention": source} if name == "DecoderLayer" else {"self_attention": source}
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...checking import Student, expect, once
 from ...probing import IN_CHILD, Floats, Ints, probe
@@ -47,10 +48,16 @@ def special_ids(student: Student) -> Ids:
 def clean_pairs(shown: str, pairs: list[Pair], options: Options) -> tuple[list[Pair], dict[str, int]]:
     clean = theirs("data.clean_pairs")
     try:
-        answer = clean(iter(pairs), **options)
+        return _kept_and_counts(clean(iter(pairs), **options))
     except TypeError:  # it may need a list, which the check at full size charges for
-        answer = clean(pairs, **options)
-    return (answer[0], dict(answer[1])) if isinstance(answer, tuple) and isinstance(answer[-1], dict) else answer
+        return _kept_and_counts(clean(pairs, **options))
+
+
+def _kept_and_counts(answer: Any) -> tuple[Any, dict[str, int]]:
+    """Counts that are missing, or are no dict, cost only the check of the counts."""
+    both = isinstance(answer, tuple | list) and len(answer) == 2 and not isinstance(answer[1], tuple)
+    kept, counts = answer if both else (answer, None)
+    return [*kept] if isinstance(kept, set) else kept, dict(counts) if isinstance(counts, Mapping) else {}
 
 
 @probe("without_overlap({shown!s}, {validation})")
@@ -64,7 +71,7 @@ def large_corpus(name: str, count: int) -> tuple[int, int, bool]:
     pairs = [(f"a{number}", f"b{number}") for number in range(count)]
     function = fakes.counting_work(theirs(f"data.{name}"), 40 * count)
     if name == "clean_pairs":
-        kept = [*map(tuple, function(iter([pairs[0], *pairs, pairs[1]]))[0])]
+        kept = [*map(tuple, _kept_and_counts(function(iter([pairs[0], *pairs, pairs[1]])))[0])]
         return kept.count(pairs[0]), kept.count(pairs[1]), pairs[-1] in kept
     kept = [*map(tuple, function(pairs, [*pairs[:4999], pairs[-2]]))]
     return kept.count(pairs[0]), kept.count(pairs[-2]), pairs[-1] in kept or pairs[5000] not in kept

@@ -24,17 +24,18 @@ class Attended(NamedTuple):
     in_tuple: bool  # it came with something else, such as the weights
     idle: list[str]  # the inputs and parameters that no gradient reaches
     dropped: bool  # it asked for dropout, which was left out
+    cannot_view: bool  # it called view() where only reshape() works
 
 
 def _attended(function: Callable[..., Any], mask: Bools | None, **inputs: Floats) -> Attended:
     leaves = {name: torch.tensor(values, requires_grad=True) for name, values in inputs.items()}
-    with fakes.WithoutDropout() as mode:
+    with fakes.Forgiving() as mode:
         answer = function(*(leaf.clone() for leaf in leaves.values()), *[tensor(mask)] * (mask is not None))
     with suppress(RuntimeError, AttributeError):
         first(answer).sin().sum().backward()
     leaves |= dict(function.named_parameters()) if isinstance(function, nn.Module) else {}
     idle = [name for name, leaf in leaves.items() if leaf.grad is None or not (leaf.grad.any() or "bias" in name)]
-    return Attended(first(answer), isinstance(answer, tuple), idle, mode.dropped)
+    return Attended(first(answer), isinstance(answer, tuple), idle, mode.dropped, mode.cannot_view)
 
 
 @probe("attention(query {query.shape}, key {key.shape}, value {value.shape}, mask={mask})", finite=False)
@@ -88,7 +89,7 @@ def cached(
     """The last output, before which the batch is put in the order `rows`, and the most keys projected at once."""
     query, (*pieces, last) = tensor(x), tensor(context)[:, : sum(sizes)].split(sizes, 1)
     cache: dict[Any, Any] = {} if empty else {nn.Identity(): (query, query)}
-    with _heads(weights, heads, stand_ins) as module, fakes.WithoutDropout():
+    with _heads(weights, heads, stand_ins) as module, fakes.Forgiving():
         other, projected = copy.deepcopy(module), [0]
         module.key.register_forward_hook(lambda _, inputs, output: projected.append(output.shape[1:-1].numel()))
         for piece in pieces:

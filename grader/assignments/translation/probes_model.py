@@ -87,7 +87,7 @@ def layer(name: str, source_mask: Bools, target_mask: Bools | None, mode: str) -
         setattr(module, each, fakes.Stub(partial(attend, each)))
     feed = fakes.Stub(lambda x: tracer.call("feed_forward", [x], [None]))
     module.feed_forward = nn.Sequential(feed, nn.Identity(), nn.Identity())
-    x, memory = tracer.symbol(0, 2, 4 if decoder else source_mask.shape[2]), tracer.symbol(1, 2, source_mask.shape[2])
+    x, memory = (tracer.symbol(index, 2, source_mask.shape[2]) for index in (0, 1))
     with tracer:
         masks = tensor(source_mask), tensor(target_mask)
         return tracer.wiring(module(x, memory, *masks, {}) if decoder else module(x, masks[0]))
@@ -143,7 +143,8 @@ def model_on_gpu(source: Ints, target: Ints, stand_ins: bool) -> None:
 
     on_gpu_too(forward)
     loss = theirs("training.label_smoothing_loss")
-    on_gpu_too(lambda place: loss(*place([torch.ones(*target.shape, own_ids().size), torch.tensor(target)])))
+    with suppress(NotImplementedError):
+        on_gpu_too(lambda place: loss(*place([torch.ones(*target.shape, own_ids().size), torch.tensor(target)])))
 
 
 @probe("label_smoothing_loss(logits {logits.shape}, {target}{options:keywords})", finite=False)
@@ -163,10 +164,14 @@ def warmup_rates(steps: list[int], d_model: int, warmup: int) -> list[float]:
 def train_steps(logits: Floats, batch: list[Ints], options: dict[str, float]) -> Update:
     given, seen = theirs("data.Batch")(*map(tensor, batch)), [[], True]
     build, step = partial(fakes.Logits, tensor(logits), seen), theirs("training.train_step")
-    steps = record_steps(build, lambda *both: lambda batch: step(*both, batch, *options.values()), [given] * 2, 100)
-    own, table = theirs("training.label_smoothing_loss"), build().table
-    smoothing = options.get("smoothing", 0.1)
-    losses = [own(table / 10, *each) for each in ((given[2], smoothing), (given[2], 0.1), (given[1], smoothing))]
-    return Update(
-        steps, plain(seen[0]), plain(seen[1]), losses, plain(torch.autograd.grad(losses[0], table)[0].flatten())
-    )
+    own = loss = theirs("training.label_smoothing_loss")
+    table, smoothing = build().table, options.get("smoothing", 0.1)
+    try:
+        own(table / 10, given[2], smoothing).backward()
+    except Exception:  # the loss has a check of its own
+        loss = fakes.loss
+    with fakes.replaced({own: loss}):
+        steps = record_steps(build, lambda *both: lambda batch: step(*both, batch, *options.values()), [given] * 2, 100)
+    losses = [loss(table / 10, *each) for each in ((given[2], smoothing), (given[2], 0.1), (given[1], smoothing))]
+    gradient = torch.autograd.grad(losses[0], table)[0].flatten()
+    return Update(steps, plain(seen[0]), plain(seen[1]), losses, plain(gradient))

@@ -3,7 +3,7 @@
 from seqlab.data.translation import is_corpus
 
 from ...checking import Assignment, Ramp
-from .builtin import build
+from .builtin import build, renewed
 
 assignment = Assignment(
     name="translation",
@@ -12,6 +12,7 @@ assignment = Assignment(
     files=("translation",),
     build=build,
     recognises=is_corpus,
+    choose_targets=renewed,
 )
 
 attention = assignment.part("attention", 25, cpu_seconds=20, code=("attention.py:*",))

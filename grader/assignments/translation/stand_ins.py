@@ -54,14 +54,22 @@ def loss(logits: Tensor, target: Tensor, smoothing: float = 0.1) -> Tensor:
     return (smoothing - 1) * logits.gather(2, target[..., None]).mean()
 
 
-class WithoutDropout(TorchFunctionMode):
-    dropped = False
+class Forgiving(TorchFunctionMode):
+    """Notes two slips that would hide everything else, and goes on as if they were fixed."""
+
+    dropped = cannot_view = False
 
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is F.dropout:
             self.dropped |= bool(kwargs["training"] and kwargs["p"])
             return args[0]
-        return func(*args, **(kwargs or {}))
+        try:
+            return func(*args, **(kwargs or {}))
+        except RuntimeError as error:
+            if "view size is not compatible" not in str(error):
+                raise
+            self.cannot_view = True
+            return Tensor.reshape(*args)
 
 
 class Mixer(nn.Module):
