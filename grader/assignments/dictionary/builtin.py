@@ -7,18 +7,12 @@ from pathlib import Path
 
 from seqlab.data.dictionary import TABLE, TRAINING, Pair, pair_of
 
-from ...datasets import Targets, Track, write_text
+from ...datasets import Track, write_text
 from . import wordnet
 from .embeddings import make_table
+from .targets import TARGETS
 
 HELD_OUT = 100  # one definition in so many
-TARGETS = {"median_rank": {"zero": 990, "full": 600}}  # see benchmarks/targets.md
-
-
-def renewed(own: Targets) -> Targets:
-    """Built-in data that was made by version 0.1 has a zero that the mean of the word vectors beats."""
-    today = TARGETS["median_rank"]
-    return {"median_rank": (today["zero"], today["full"])} if own == {"median_rank": (18_000, 600)} else own
 
 
 def build(folder: Path, track: Track, source: Path | None = None) -> None:

@@ -3,8 +3,9 @@
 from seqlab.data.dictionary import TABLE
 
 from ...checking import Assignment, Ramp
-from .builtin import build, renewed
+from .builtin import build
 from .data import evaluation_file, table_file
+from .targets import renewed
 
 assignment = Assignment(
     name="dictionary",

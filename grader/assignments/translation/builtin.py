@@ -3,18 +3,13 @@
 import json
 from pathlib import Path
 
-from ...datasets import Targets, Track, write_text
+from ...datasets import Track, write_text
 from .grammar import Grammar
+from .targets import TARGETS
 
 TRAINING_PAIRS = 10_000
 VALIDATION_PAIRS = 400
 VALIDATION_WORDS = 6  # at least: a shorter sentence may well be in a real corpus that a model also learns from
-TARGETS = {"bleu": {"zero": 35, "full": 95}}
-
-
-def renewed(own: Targets) -> Targets:
-    """Built-in data that was made with a zero of 5, far below what needs no training, gets today's."""
-    return {"bleu": (TARGETS["bleu"]["zero"], TARGETS["bleu"]["full"])} if own == {"bleu": (5, 95)} else own
 
 
 def build(folder: Path, track: Track) -> None:

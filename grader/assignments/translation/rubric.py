@@ -3,7 +3,8 @@
 from seqlab.data.translation import is_corpus
 
 from ...checking import Assignment, Ramp
-from .builtin import build, renewed
+from .builtin import build
+from .targets import renewed
 
 assignment = Assignment(
     name="translation",
