@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...checking import Failure, Slip, Student, expect, explaining, once
+from ...checking.allowances import expect_all, passes
 from ...probing import Floats
-from .gate import expect_all, gated
+from .gate import gated
 from .probes import Seen, build_vocabulary, encode, two_passes
 from .rubric import data
 
@@ -75,7 +76,7 @@ def expect_order(student: Student) -> None:
 @check(points=2.25, backed_by=[numbers_the_words])
 def fixed_order(student: Student) -> None:
     """0 is <pad>, 1 is <unk>, and the words follow, the most frequent first and ties in sorted order"""
-    expect_all(student, {expect_reserved: 1, expect_order: 1})
+    expect_all(student, {expect_reserved: 0, expect_order: 0})
 
 
 def expect_min_count(student: Student) -> None:
@@ -122,9 +123,7 @@ def expect_padding(student: Student) -> None:
 
 @once
 def encode_pads(student: Student) -> bool:
-    with suppress(Failure):
-        return bool(encode(student, ["sit sit", "sit"], SMALL))
-    return False
+    return passes(encode, student, ["sit sit", "sit"], SMALL)
 
 
 def expect_unknown(student: Student) -> None:
@@ -157,20 +156,18 @@ def expect_long_rows(student: Student) -> None:
 @check(points=2.5, backed_by=[encodes_sentences])
 def pads_with_zeros(student: Student) -> None:
     """A row is a whole sentence, as integers, followed by 0s up to the length of the longest"""
-    expect_all(student, {expect_padding: 1, expect_long_rows: 0.6})
+    expect_all(student, {expect_long_rows: 0.4, expect_padding: 0})
 
 
 @check(points=2.25, backed_by=[encodes_sentences])
 def unknown_words(student: Student) -> None:
     """Each word that tokenize finds gets its number. An unknown word is 1, and so is a sentence with no words"""
-    expect_all(student, {expect_unknown: 1, expect_tokenized_rows: 0.9, expect_no_words: 0.55})
+    expect_all(student, {expect_no_words: 0.45, expect_tokenized_rows: 0.1, expect_unknown: 0})
 
 
 @once
 def can_pad(student: Student) -> bool:
-    with suppress(Failure):
-        return bool(two_passes(student, [("bab", 1), ("bad bad", 0)], NUMBERS, batch_size=2))
-    return False
+    return passes(two_passes, student, [("bab", 1), ("bad bad", 0)], NUMBERS, batch_size=2)
 
 
 def examples_of(student: Student, count: int) -> list[tuple[str, int]]:
@@ -179,7 +176,7 @@ def examples_of(student: Student, count: int) -> list[tuple[str, int]]:
     return [(" ".join([WORDS[i]] * lengths[i % 3]), labels[i]) for i in range(count)]
 
 
-def passes(student: Student, count: int, **options: Any) -> list[list[list[int]]]:
+def dealt(student: Student, count: int, **options: Any) -> list[list[list[int]]]:
     """Which examples are in each batch of two passes."""
     both, _ = two_passes(student, examples_of(student, count), NUMBERS, **options)
     return [[members(*batch) for batch in batches] for batches in both]
@@ -206,7 +203,7 @@ def batches_in_order(student: Student) -> None:
 
 def expect_every_example(student: Student) -> None:
     for count, batch_size, shuffle in ((10, 4, False), (454, 32, True), (3, 8, False)):
-        first, second = passes(student, count, batch_size=batch_size, shuffle=shuffle)
+        first, second = dealt(student, count, batch_size=batch_size, shuffle=shuffle)
         expect(second or not first, f"a second pass of {student.asked} is empty", cause="It can be used only once.")
         got, full = sorted(n for batch in first for n in batch), count - count % batch_size
         cause = "The last, smaller batch is dropped." if len(got) == full else ""
@@ -218,23 +215,23 @@ def expect_every_example(student: Student) -> None:
 
 def expect_shuffling(student: Student) -> None:
     for options in ({}, {"shuffle": False}):
-        order = [n for batch in passes(student, 16, batch_size=8, **options)[0] for n in batch]
+        order = [n for batch in dealt(student, 16, batch_size=8, **options)[0] for n in batch]
         cause = "The examples are shuffled or sorted although shuffle is false."
         expect(order == sorted(order), f"{student.asked} gave the order {order}", cause=cause)
     # Two random deals of 40 examples into these batches are alike less than once in 10^20.
-    first, second = ({*map(frozenset, each)} for each in passes(student, 40, batch_size=8, shuffle=True))
+    first, second = ({*map(frozenset, each)} for each in dealt(student, 40, batch_size=8, shuffle=True))
     cause = "The examples are not shuffled: shuffle is ignored, or moves only whole batches."
     expect(
         any(max(batch) - min(batch) > 7 for batch in first if batch), f"{student.asked} keeps the order", cause=cause
     )
-    cause = Slip("The examples are shuffled once, not anew in each pass.", 0.2)
+    cause = Slip("The examples are shuffled once, not anew in each pass.", 0.3)
     expect(first != second, f"{student.asked} gave the same batches twice", cause=cause)
 
 
 @check(points=2.5, backed_by=[batches_in_order])
 def shuffles(student: Student) -> None:
     """Each pass yields every example once: in order, or with shuffle in a new one"""
-    expect_all(student, {expect_every_example: 0.9, expect_shuffling: 0.9})
+    expect_all(student, {expect_every_example: 0.1, expect_shuffling: 0.1})
 
 
 def expect_own_padding(student: Student) -> None:
@@ -275,7 +272,7 @@ def expect_device(student: Student) -> None:
 @check(points=2.25, backed_by=[batches_in_order])
 def types_and_device(student: Student) -> None:
     """A batch is padded to its own longest sentence, has its labels as float32, and is on the device"""
-    expect_all(student, {expect_own_padding: 0.9, expect_labels: 1, expect_device: 0.6})
+    expect_all(student, {expect_device: 0.4, expect_own_padding: 0.1, expect_labels: 0})
 
 
 def expect_any_size(student: Student) -> None:
@@ -292,4 +289,4 @@ def expect_any_size(student: Student) -> None:
 def leaves_out_rare_words(student: Student) -> None:
     """The vocabulary has all the words that tokenize finds at least min_count times"""
     # This check is the last, since a slow way to count 17,000 words can use up the part's time.
-    expect_all(student, {expect_min_count: 0.85, expect_tokenized_words: 0.85, expect_any_size: 0.5})
+    expect_all(student, {expect_any_size: 0.5, expect_min_count: 0.15, expect_tokenized_words: 0.15})

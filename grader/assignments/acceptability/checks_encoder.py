@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, explaining, once
+from ...checking.allowances import expect_all, passes
 from ...checking.properties import (
     expect_independent_rows,
     expect_layers_train,
@@ -15,7 +16,7 @@ from ...checking.properties import (
 )
 from ...probing import Floats, Ints
 from ...probing.shared import Layers
-from .gate import expect_all, gated
+from .gate import gated
 from .probes import WORDS, Sizes, Trace, embedding_shape, forward, rnn_settings, trace, trained_layers
 from .rubric import encoder
 
@@ -93,11 +94,9 @@ def scores(student: Student, tokens: Ints) -> Floats:
 
 def expect_used(student: Student) -> None:
     """Layers earn nothing if forward answers without them. If it does not run yet, they count."""
-    try:
+    if passes(way, student):
         seen = way(student).trace(student, SENTENCE)
-    except Failure:
-        return
-    expect(seen.read.size or seen.features.size, f"{student.asked} never calls the layers", cause=UNUSED)
+        expect(seen.read.size or seen.features.size, f"{student.asked} never calls the layers", cause=UNUSED)
 
 
 def axes_cause(student: Student) -> str:
@@ -137,29 +136,27 @@ def expect_batch_first(student: Student) -> None:
 
 def expect_sizes(student: Student) -> None:
     for sizes in ({}, *OTHERS):
+        settings = rnn_settings(student, sizes)
         for name, (argument, wanted) in zip(
             ("input_size", "hidden_size", "num_layers"), (DEFAULTS | sizes).items(), strict=True
         ):
-            got, cause = rnn_settings(student, sizes).get(name), f"The RNN's {name} is not the model's {argument}."
+            got, cause = settings.get(name), f"The RNN's {name} is not the model's {argument}."
             expect(got == wanted, f"the RNN of {student.asked} has {name} {got}, expected {wanted}", cause=cause)
-    try:
-        usual = way(student)
-    except Failure:  # the checks of forward report that
-        return
-    for sizes in ({}, *OTHERS[:3]):  # a squeeze() at a size of 1 is charged with the batch of one
-        usual._replace(sizes=sizes).trace(student, SENTENCE)
+    if passes(way, student):  # else the checks of forward report that
+        for sizes in ({}, *OTHERS[:3]):  # a squeeze() at a size of 1 is charged with the batch of one
+            way(student)._replace(sizes=sizes).trace(student, SENTENCE)
 
 
 @check(points=5)
 def uses_relu(student: Student) -> None:
     """The recurrent layer is one nn.RNN, in one direction, with ReLU and batch_first=True"""
-    expect_all(student, {expect_used: 1, expect_plain_rnn: 1, expect_relu: 0.85, expect_batch_first: 0.6})
+    expect_all(student, {expect_batch_first: 0.4, expect_relu: 0.15, expect_used: 0, expect_plain_rnn: 0})
 
 
 @check(points=4)
 def rnn_has_the_sizes(student: Student) -> None:
     """The layers fit the vocabulary, and any embedding_size, hidden_size and num_layers: by default 100, 50 and 2"""
-    expect_all(student, {expect_used: 1, expect_embedding: 0.9, expect_sizes: 0.9})
+    expect_all(student, {expect_sizes: 0.1, expect_embedding: 0, expect_used: 0})
 
 
 @check(points=2)
@@ -270,7 +267,7 @@ def expect_rows_apart(student: Student) -> None:
 @check(points=6, backed_by=[every_word_counts])
 def padding_changes_nothing(student: Student) -> None:
     """A sentence's score does not depend on its padding, or on the others in its batch"""
-    expect_all(student, {expect_no_padding_read: 1, expect_rows_apart: 0.75})
+    expect_all(student, {expect_rows_apart: 0.25, expect_no_padding_read: 0})
 
 
 def expect_fresh_start(student: Student) -> None:
@@ -292,7 +289,7 @@ def expect_given_start(student: Student) -> None:
 @check(points=4, backed_by=REAL)
 def starts_from_hidden(student: Student) -> None:
     """The RNN starts from the state that is given, or else from zeros, and nothing is random in eval mode"""
-    expect_all(student, {expect_fresh_start: 1, expect_given_start: 0.75})
+    expect_all(student, {expect_given_start: 0.25, expect_fresh_start: 0})
 
 
 def expect_one_output(student: Student) -> None:
@@ -323,4 +320,4 @@ def expect_any_device(student: Student) -> None:
 @check(points=3, backed_by=REAL)
 def one_output_a_sentence(student: Student) -> None:
     """Tokens (B, L) give (B,), for any B and L, and on a GPU too"""
-    expect_all(student, {expect_one_output: 1, expect_any_device: 0.7})
+    expect_all(student, {expect_any_device: 0.3, expect_one_output: 0})

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining
+from ...checking import Slip, Student, close, expect, expect_close, explaining
+from ...checking.allowances import expect_all, first_that_runs, passes
 from ...probing import Floats
 from . import losses
-from .gate import expect_all, gated
+from .gate import gated
 from .probes import Measured, measure
 from .rubric import evaluation
 
@@ -21,7 +22,7 @@ PERCENT = Slip("That is a percentage. Return a share from 0 to 1.", 0.35)
 
 def measured(student: Student, function: str, p: ArrayLike, labels: ArrayLike, batch_size: int) -> Measured:
     arguments = function, np.array(p, float), np.array(labels, float), batch_size
-    return losses.in_either_shape(lambda column: measure(student, *arguments, column))
+    return first_that_runs(lambda column: measure(student, *arguments, column), losses.AS_COLUMN)
 
 
 def judged(student: Student, count: int, batch_size: int) -> tuple[Floats, Floats]:
@@ -39,6 +40,7 @@ def terms(function: str, p: Floats, labels: Floats) -> dict[str, Any]:
     """Each sentence's share in the answer: under "" the right one, and under each mistake what that gives."""
     if function == LOSS:
         return {cause: loss(p, labels) for cause, loss in losses.LOSSES.items()}
+    pairs = np.where(p > 0.5, labels.mean(), 1 - labels.mean())  # the share of all the labels that an answer equals
     return {
         "": (p > 0.5) == labels,
         "That is the share of wrong answers: a comparison is the wrong way round.": (p > 0.5) != labels,
@@ -47,8 +49,8 @@ def terms(function: str, p: Floats, labels: Floats) -> dict[str, Any]:
         "Every sentence is taken for ungrammatical, as by int() or an argmax over one number.": 1 - labels,
         "That is the share of sentences that are called grammatical. The labels are not used.": p > 0.5,
         "The probabilities are compared with the labels without a threshold.": 0 * p,
-        "A (B, 1) is compared with a (B,), so each answer meets every label.": ((p[:, None] > 0.5) == labels).sum(1),
-        "A (B, 1) is compared with a (B,), and all the pairs are averaged.": ((p[:, None] > 0.5) == labels).mean(1),
+        "A (B, 1) is compared with a (B,), so each answer meets every label.": len(p) * pairs,
+        "A (B, 1) is compared with a (B,), and all the pairs are averaged.": pairs,
     }
 
 
@@ -91,12 +93,12 @@ def expect_terms(function: str, student: Student) -> None:
 
 def expect_mean(function: str, shapes: list[tuple[int, int]], percent_allowed: bool, student: Student) -> None:
     """The batches are put together correctly. If the terms are wrong, the student's own batches stand for them."""
+    sound = passes(expect_terms, function, student)
     for count, size in shapes:
         p, labels = judged(student, count, size)
-        try:
-            expect_terms(function, student)
+        if sound:
             values = terms(function, p, labels)[""].astype(float)
-        except Failure:
+        else:
             parts = [slice(start, start + size) for start in range(0, count, size)]
             own = [measured(student, function, p[part], labels[part], size).value for part in parts]
             expect(np.ptp(own) > 0, f"{function} gives {own[0]:.4g} for good and bad batches alike")
@@ -132,20 +134,20 @@ def expect_threshold(student: Student) -> None:
     low, high, *near = (measured(student, ACCURACY, [p, p], [1, 1], 2).value for p in (0, 1, 0.499999, 0.500001, 0.5))
     expect(low != high, "accuracy is the same for the probabilities 0 and 1", "Compare each probability with 0.5.")
     expect(near[:2] == [low, high], "accuracy is the same for 0.499999 and 0.500001", cause="The threshold is not 0.5.")
-    cause = Slip("Exactly 0.5 is taken for grammatical, but it is not above 0.5.", 0.4)
+    cause = Slip("Exactly 0.5 is taken for grammatical, but it is not above 0.5.", 0.55)
     expect(near[2] == low, f"accuracy for the probability 0.5 and the label 1 is {near[2]:g}", cause=cause)
 
 
 def expect_weights(student: Student, function: str) -> None:
-    even, uneven = [(35, 7), (4000, 32)], [(31, 7), (1043, 32)]
+    even, uneven = [(35, 7), (1280, 32)], [(31, 7), (330, 32)]
     mean = partial(expect_mean, function)
-    expect_all(student, {partial(mean, even, False): 1, partial(mean, uneven, True): 0.85})
+    expect_all(student, {partial(mean, uneven, True): 0.15, partial(mean, even, False): 0})
 
 
 @check(points=4)
 def share_of_right_labels(student: Student) -> None:
     """accuracy counts the sentences whose answer equals their label. Only a probability above 0.5 means 1"""
-    expect_all(student, {partial(expect_terms, ACCURACY): 1, expect_threshold: 0.7})
+    expect_all(student, {expect_threshold: 0.3, partial(expect_terms, ACCURACY): 0})
 
 
 @check(points=3.5)
@@ -157,7 +159,7 @@ def accuracy_weighs_sentences_alike(student: Student) -> None:
 @check(points=2.5, backed_by=[share_of_right_labels, accuracy_weighs_sentences_alike])
 def accuracy_without_gradients(student: Student) -> None:
     """accuracy computes no gradients, and runs on a GPU and with a batch of one"""
-    expect_all(student, {partial(expect_no_gradients, ACCURACY): 1, partial(expect_edges, ACCURACY): 0.6})
+    expect_all(student, {partial(expect_edges, ACCURACY): 0.4, partial(expect_no_gradients, ACCURACY): 0})
 
 
 @check(points=4)
@@ -175,4 +177,4 @@ def loss_weighs_sentences_alike(student: Student) -> None:
 @check(points=2.5, backed_by=[loss_is_cross_entropy, loss_weighs_sentences_alike])
 def loss_without_gradients(student: Student) -> None:
     """validation_loss computes no gradients, and runs on a GPU, with a batch of one, and at 0 and 1"""
-    expect_all(student, {partial(expect_no_gradients, LOSS): 1, partial(expect_edges, LOSS): 0.6})
+    expect_all(student, {partial(expect_edges, LOSS): 0.4, partial(expect_no_gradients, LOSS): 0})

@@ -7,12 +7,13 @@ import numpy as np
 from seqlab.data.acceptability import Example, read_split
 
 from ...checking import Slip, Student, close, expect, expect_close, explaining, once
+from ...checking.allowances import expect_all, first_that_runs
 from ...checking.properties import earned_by_training, expect_optimizer_steps, expect_own_gradients
 from ...probing import Bools, Floats
 from ...probing.shared import Step
 from .data import read_validation
-from .gate import expect_all, gated
-from .losses import LOG_OF_ZERO, LOSSES, in_either_shape
+from .gate import gated
+from .losses import AS_COLUMN, LOG_OF_ZERO, LOSSES
 from .probes import LOADER, predict, step_on_gpu, train_steps
 from .rubric import training
 
@@ -26,7 +27,7 @@ SENTENCES_PER_CALL = 1000
 @once
 def steps(student: Student) -> list[Step]:
     logits = student.rng.uniform(-2, 2, 32)
-    return in_either_shape(lambda column: train_steps(student, logits, LABELS, column))
+    return first_that_runs(lambda column: train_steps(student, logits, LABELS, column), AS_COLUMN)
 
 
 def candidates(logits: Floats) -> dict[str, float]:
@@ -35,9 +36,11 @@ def candidates(logits: Floats) -> dict[str, float]:
     return means | {SUMMED: 32 * means[""], Slip("The mean is divided by the batch's size again.", 0.4): means[""] / 32}
 
 
-def slopes(logits: Floats) -> dict[str, Floats]:
-    """The gradient of each candidate, by central differences."""
-    pairs = [(candidates(logits + nudge), candidates(logits - nudge)) for nudge in 1e-4 * np.eye(32)]
+@once
+def slopes(student: Student) -> dict[str, Floats]:
+    """The gradient of each candidate at the first step, by central differences."""
+    logits = steps(student)[0].before
+    pairs = [(candidates(logits + nudge), candidates(logits - nudge)) for nudge in 1e-4 * np.eye(len(logits))]
     return {cause: np.array([(up[cause] - down[cause]) / 2e-4 for up, down in pairs]) for cause in pairs[0][0]}
 
 
@@ -54,7 +57,7 @@ def uses_cross_entropy(student: Student) -> None:
     """train_step's loss is the batch's mean binary cross-entropy"""
     step, advice = steps(student)[0], "The loss is the mean of -log p for the label 1 and -log(1 - p) for the label 0."
     if step.gradient.any():
-        wanted = slopes(step.before)
+        wanted = slopes(student)
         expect_close(step.gradient, wanted[""], f"as its gradient, {student.asked}", 1e-4, advice, wanted)
     else:  # it learns nothing, which the next check is about
         values = candidates(step.before)
@@ -82,7 +85,7 @@ def returns_the_loss(student: Student) -> None:
     step = steps(student)[0]
     expect(step.returned is not None, f"{student.asked} gave None", cause="It returns nothing: a return is missing.")
     before, after = candidates(step.before), candidates(step.after)
-    used = next((cause for cause, slope in slopes(step.before).items() if close(step.gradient, slope)), "")
+    used = next((cause for cause, slope in slopes(student).items() if close(step.gradient, slope)), "")
     if not close(returned(step), before[""]):  # a wrong loss is charged above, so that one will do here
         mistakes = before | {"The loss is computed again after the step.": after[used]}
         expect_close(returned(step), before[used], student.asked, advice="Return one number.", mistakes=mistakes)
@@ -90,7 +93,7 @@ def returns_the_loss(student: Student) -> None:
 
 def expect_certainty(student: Student) -> None:
     logits, labels = np.array([200.0, -200, 200, -200]), np.array([1.0, 0, 0, 1])
-    [step, *_] = in_either_shape(lambda column: train_steps(student, logits, [labels], column))
+    [step, *_] = first_that_runs(lambda column: train_steps(student, logits, [labels], column), AS_COLUMN)
     finite = np.isfinite(step.after).all() and (np.isfinite(returned(step)) or np.isnan(returned(steps(student)[0])))
     expect(finite, "with probabilities of 0 and 1, the loss or a weight is NaN or infinite", cause=LOG_OF_ZERO)
 
@@ -104,7 +107,7 @@ def expect_edges(student: Student) -> None:
 @check(points=2.5, backed_by=REAL)
 def survives_certainty(student: Student) -> None:
     """train_step works when a probability is exactly 0 or 1, on a GPU, and with a batch of one"""
-    expect_all(student, {expect_certainty: 0.9, expect_edges: 0.8})
+    expect_all(student, {expect_edges: 0.2, expect_certainty: 0.1})
 
 
 def mcc(probabilities: Floats, labels: Bools) -> float:

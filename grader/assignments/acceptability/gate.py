@@ -1,11 +1,9 @@
-"""How the checks are put together. Every part first asks about the handout's rule on libraries."""
+"""The handout's rule on libraries, which every part asks about before anything else."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from copy import copy
 from functools import partial
 
-from ...checking import Check, Failure, Part, Student, expect_each
+from ...checking import Check, Failure, Part, Student
 from ...checking.rubric import CheckFunction
 from .probes import imports
 
@@ -25,26 +23,3 @@ def gated(part: Part) -> Callable[..., Callable[[CheckFunction], Check]]:
             raise failure
 
     return partial(part.check, needs=[allowed_imports])
-
-
-def expect_all(student: Student, costs: dict[Callable[[Student], None], float]) -> None:
-    """Run the tests of one idea, and report all that fail. Each costs at most its share of the check."""
-    failures = {}
-    for test, cost in costs.items():
-        try:
-            test(student)
-        except Failure as failure:
-            if failure.fault and failure.fault.kind != "exception":  # not written, or past a limit
-                raise
-            failures[test] = copy(failure)  # `once` raises the same one again
-            failures[test].keeps = 1 - cost * (1 - failure.keeps)
-    if failures:
-        worst = min(failures, key=lambda test: failures[test].keeps)
-        with suppress(Failure):  # the place in the student's code, and --explain, go by the latest call
-            worst(student)
-        # Of failures with one cause, expect_each keeps the last, so the worst is both first and last.
-        expect_each(*(partial(_fail, failures[test]) for test in (worst, *failures, worst)))
-
-
-def _fail(failure: Failure) -> None:
-    raise failure

@@ -1,20 +1,18 @@
 """What the checks of the two functions that compute a loss have in common."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ...checking import Failure
 from ...probing import Floats
 
-Answer = TypeVar("Answer")
-
+# Whether the stand-in model gives (B, 1). Code that needs this is charged at the edges, and runs elsewhere.
+AS_COLUMN = (False, True)
 LOG_OF_ZERO = "A probability of exactly 0 or 1 meets log(0). torch's own binary cross-entropy guards against that."
 
 
-def entropy(p: Floats, labels: Floats) -> Any:
+def entropy(p: Floats, labels: Any) -> Any:
     return -(labels * np.log(p) + (1 - labels) * np.log(1 - p))
 
 
@@ -38,18 +36,6 @@ LOSSES: dict[str, Callable[[Floats, Floats], Any]] = {
         lambda p, labels: len(p) * labels * (np.logaddexp.reduce(p) - p)
     ),
     "A (B, 1) meets a (B,), so each probability is scored against every label.": (
-        lambda p, labels: entropy(p[:, None], labels).mean(1)
+        lambda p, labels: entropy(p, labels.mean())
     ),
 }
-
-
-def in_either_shape(ask: Callable[[bool], Answer]) -> Answer:
-    """`ask(column)` of a model that gives (B,), or else (B, 1). Code that needs the second is charged at the edges."""
-    try:
-        return ask(False)
-    except Failure as failure:
-        if not failure.fault or failure.fault.kind != "exception":
-            raise
-        with suppress(Failure):
-            return ask(True)
-        return ask(False)

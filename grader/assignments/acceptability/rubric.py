@@ -35,6 +35,4 @@ encoder = assignment.part("encoder", 35, cpu_seconds=30, code=("model.py:*",))
 evaluation = assignment.part(
     "evaluation", 20, cpu_seconds=15, code=("training.py:validation_loss", "training.py:accuracy")
 )
-training = assignment.part(
-    "training", 30, targets=RAMPS, cpu_seconds=180, preload=("torch._dynamo",), code=("training.py:train_step",)
-)
+training = assignment.part("training", 30, targets=RAMPS, cpu_seconds=180, code=("training.py:train_step",))
