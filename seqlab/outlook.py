@@ -64,8 +64,8 @@ class Outlook:
         text = f"step {step}  loss {self.curves['train/loss'][step]:.3f}"
         if self.recipe and not self.settings.warm_start:
             text += f" (recipe {self.recipe.at('train/loss', step):.3f})"
-        *_, score = self.curves[name := f"valid/{self.metric}"].values()
-        text += f"  {self.metric} {score:.4g}"
+        *_, (scored_at, score) = self.curves[name := f"valid/{self.metric}"].items()
+        text += f"  {self.metric} {score:.4g}" if scored_at else f"  {self.metric} ?"  # the untrained score is old news
         if self._scales and self._scales.done() and name in self.limits:
             text += " (zero {:g}, full {:g})".format(*self.limits[name])
         return text
