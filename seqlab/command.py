@@ -16,6 +16,7 @@ import torch
 from . import checkpoint
 from .console import one_line_errors
 from .devices import choose_device
+from .eager import defer_compiler
 from .errors import OtherModel, UserError
 from .flags import Parser
 from .settings import Settings
@@ -45,6 +46,7 @@ class Command(Generic[S]):
 
     def run(self, settings: S) -> None:
         settings.device = choose_device(settings.device)
+        defer_compiler()
         torch.set_flush_denormal(True)  # a fading gradient can slow a CPU several times over
         resumes = settings.restore and settings.mode == "train"
         seed = settings.seed + (_resume(settings)["step"] if resumes else 0)  # don't replay the first batches

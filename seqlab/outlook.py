@@ -138,12 +138,14 @@ class Outlook:
         best = max(scores, key=lambda each: sign * each)
         zero, full = self.limits.get(name, (math.nan, math.nan))
         held_out = list(self.curves.get("valid/loss", {}).values())
-        # With full marks, a little overfitting is no news.
-        falls = loss < 0.8 * next(iter(self.curves["train/loss"].values())) and not sign * (score - full) >= 0
+        # Overfitting is no news with full marks, or where the points come from another metric.
+        matters = not sign * (score - full) >= 0 and (name in self.limits or not self.limits)
+        drop = 0.15 * max(abs(best - scores[0]), abs(full - zero))  # a smaller one may be noise
+        falls = loss < 0.8 * next(iter(self.curves["train/loss"].values())) and matters
         cure = "Stop earlier, or use a smaller model, dropout or more data"
         if self.metric == "nll" and score < full - 0.5 * (zero - full):
             yield f"nll {score:.3f} is too good to be true: the model sees its labels, or has seen the validation text"
-        elif falls and best != scores[0] and abs(best - score) > 0.15 * abs(best - scores[0]):
+        elif falls and best != scores[0] and abs(best - score) > drop:
             yield f"it is overfitting: the loss fell, but {self.metric} went from {best:.4g} to {score:.4g}. {cure}"
         elif falls and len(held_out) > 2 and held_out[-1] > 1.15 * min(held_out):
             yield f"it is overfitting: the validation loss rose from {min(held_out):.3f} to {held_out[-1]:.3f}. {cure}"

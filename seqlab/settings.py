@@ -15,10 +15,16 @@ from .checkpoint import Model, rebuild
 from .console import BAD_INPUT
 from .errors import UserError
 from .flags import flag
-from .optimizers import OPTIMIZERS, quick_to_start
 from .run_folders import checkpoint_in, latest_checkpoint
 
 BUILT_IN = Path("data")
+OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "sgd": torch.optim.SGD,
+    "adam": torch.optim.Adam,
+    "adamw": torch.optim.AdamW,
+    "rmsprop": torch.optim.RMSprop,
+    "adagrad": torch.optim.Adagrad,
+}
 
 
 @dataclass(frozen=True)
@@ -121,8 +127,7 @@ class Settings:
                 " and lists of layers in an nn.ModuleList or nn.Sequential"
             )
         momentum = {"momentum": self.momentum} if self.optimizer == "sgd" else {}
-        kind = quick_to_start(OPTIMIZERS[self.optimizer])
-        return kind(parameters, lr=self.learning_rate, weight_decay=self.weight_decay, **momentum)
+        return OPTIMIZERS[self.optimizer](parameters, lr=self.learning_rate, weight_decay=self.weight_decay, **momentum)
 
 
 def load(load_model: Callable[[Path], Model], settings: Settings) -> Model:

@@ -8,7 +8,6 @@ from torch.optim import Optimizer
 
 import seqlab
 from seqlab import flag
-from seqlab.optimizers import quick_to_start
 
 from .muon import Muon, split_parameters
 
@@ -40,5 +39,4 @@ class Tuned:
     def make_optimizer(self: Any, model: nn.Module) -> Optimizer:
         if self.optimizer != "muon":
             return super().make_optimizer(model)  # type: ignore[misc]
-        muon = quick_to_start(Muon)
-        return muon(*split_parameters(model), self.learning_rate, self.adam_rate, self.momentum, self.weight_decay)
+        return Muon(*split_parameters(model), self.learning_rate, self.adam_rate, self.momentum, self.weight_decay)

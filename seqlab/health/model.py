@@ -11,7 +11,6 @@ import torch
 from torch import Tensor, nn
 
 from ..objectives import Examples, Objective
-from ..optimizers import quick_to_start
 from .findings import Finding, is_own, line_of, where_computed, where_made
 
 ROWS, POSITIONS = 8, 24  # of the small batch
@@ -206,7 +205,7 @@ def reading(model: nn.Module, objective: Objective, examples: Examples) -> Itera
 def overfits(model: nn.Module, objective: Objective, examples: Examples, deadline: float) -> Iterator[Finding]:
     """A new model starts near chance, and can learn a few examples by heart. This trains `model`."""
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    optimizer = quick_to_start(torch.optim.Adam)(parameters, lr=5e-3)
+    optimizer = torch.optim.Adam(parameters, lr=5e-3)
     lowest, goal = math.inf, 0.6 * objective.best_constant(examples.targets)
     for step in range(OVERFIT_STEPS):
         outputs = objective.outputs(model, examples)

@@ -79,6 +79,10 @@ def test_a_healthy_run_hears_only_its_points_on_the_folders_own_targets(verdict,
     )
 
 
+def test_a_small_drop_is_not_called_overfitting(verdict):
+    assert "overfitting" not in verdict(lambda step: healthy(step) + 0.4, [1.6, 1.7])
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"curves": {}, "flags": {}, "steps": 1, "data": []}'])
 def test_a_damaged_curve_gets_one_line(text, tmp_path):
     (tmp_path / "curve.json").write_text(text, encoding="utf-8")

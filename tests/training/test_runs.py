@@ -23,7 +23,6 @@ from homework import train as script
 from homework.models import TCN
 from seqlab import answer_lines, checkpoint, promotion
 from seqlab.data.curve import read_curves
-from seqlab.optimizers import OPTIMIZERS, quick_to_start
 from seqlab.plots import plot_curves
 from tests.overlays import ROOT
 from tuned.muon import orthogonalise
@@ -268,18 +267,6 @@ def test_training_imports_neither_tensorflow_nor_the_compiler(train, tmp_path, p
     done = python("-X", "importtime", "-m", "homework.train", "--data=a", *TINY, "--no_promote", cwd=tmp_path)
     assert done.returncode == 0 and list(tmp_path.glob("log/language/*/events.out.*"))
     assert "torch._dynamo" not in done.stderr and "It would earn" in done.stdout
-
-
-@pytest.mark.parametrize("kind", OPTIMIZERS.values())
-def test_an_optimizer_that_is_quick_to_start_takes_the_same_steps(kind):
-    weights = [torch.nn.Parameter(torch.arange(3.0)) for _ in range(2)]
-    for weight, build in zip(weights, (kind, quick_to_start(kind)), strict=True):
-        optimizer = build([weight], lr=0.1, weight_decay=0.1)
-        for _ in range(3):
-            optimizer.zero_grad()
-            weight.sin().sum().backward()
-            optimizer.step()
-    assert weights[0].equal(weights[1]) and not weights[0].equal(torch.arange(3.0))
 
 
 def test_divergence_stops_the_run_with_the_cause(train, tmp_path):

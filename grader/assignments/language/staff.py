@@ -18,13 +18,6 @@ setup = AssignmentSetup(
     files=named("train.txt", "valid.txt"),
     split=split_text,
     baseline=baseline,
-    code={
-        "log_likelihood": ("language.py:log_likelihood",),
-        "sample_random": ("language.py:sample_random",),
-        "beam_search": ("language.py:beam_search",),
-        "tcn": ("models.py:*",),
-        "training": ("train.py:*",),
-    },
     credits=addresses_credit,
     homework=("language.py", "models.py", "utils.py", "train.py", "bigram.th"),
     weights="tcn.th",
