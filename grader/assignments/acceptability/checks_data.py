@@ -92,7 +92,7 @@ def expect_min_count(student: Student) -> None:
 
 def expect_tokenized_words(student: Student) -> None:
     got = set(words_of(build_vocabulary(student, 2 * ["Don't do DO."])))
-    cause = SPLIT if got - {"do", "n't", "."} else "Punctuation or contractions are dropped." * ("do" in got)
+    cause = SPLIT if got & {"don't", "Don't", "don", "DO", "do."} else ""
     expect(got == {"do", "n't", "."}, f"{student.asked} holds {sorted(got)}, expected . and do and n't", cause=cause)
 
 
@@ -193,7 +193,8 @@ def members(tokens: Seen, labels: Seen) -> list[int]:
 @check(points=0.25)
 def batches_in_order(student: Student) -> None:
     """The loader is a DataLoader of (tokens, labels), batch_size sentences at a time"""
-    [batches, *_], is_loader = two_passes(student, examples_of(student, 8), NUMBERS, batch_size=4)
+    with explaining(causes={r"gave \['b.*expected a tensor": "A batch holds text. Encode it in a collate_fn."}):
+        [batches, *_], is_loader = two_passes(student, examples_of(student, 8), NUMBERS, batch_size=4)
     got = [members(*batch) for batch in batches]
     message = f"{student.asked} gave batches of the examples {got}, expected 0 to 3 and 4 to 7"
     expect(len({n for batch in got for n in batch} & {*range(8)}) > 2, message, "A batch is (tokens, labels).")

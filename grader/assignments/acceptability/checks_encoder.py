@@ -30,6 +30,7 @@ GATED = "The layer is a GRU or an LSTM. The sheet asks for one nn.RNN, with ReLU
 AXES = "The RNN reads along the batch, and not along the sentence: its input does not fit its batch_first."
 NO_BATCH_FIRST = "The RNN is made without batch_first=True."
 LOWER = Slip("The score uses the state of the RNN's bottom layer. Use only the top layer's, which is the last.", 0.1)
+LAST_ROW = "There is an output for each position, and none for each sentence: an index is on the batch's axis."
 SCORES = np.array([2.0, -2, 0, 7, -7])
 SIGMOIDS = 1 / (1 + np.exp(-SCORES))
 
@@ -88,7 +89,8 @@ def scores(student: Student, tokens: Ints) -> Floats:
     raw, seen = loses_the_score(student), way(student).trace(student, tokens)
     output = seen.scores if raw and seen.scores.size == len(tokens) else seen.output
     message = f"{student.asked} gave shape {output.shape}, expected one number for each of {len(tokens)} rows"
-    expect(output.size % len(tokens) == 0 and output.size, message, "Map one state for each sentence to one output.")
+    cause = LAST_ROW * (output.size == tokens.shape[1] + way(student).padding)
+    expect(output.size % len(tokens) == 0 and output.size, message, cause=cause)
     return output.reshape(len(tokens), -1)[:, -1]
 
 
@@ -224,6 +226,8 @@ def ends_in_a_sigmoid(student: Student) -> None:
     if not last_step(student).size:  # only the range can be seen
         got = scores(student, sentences(student, 60, 3))
         expect(got.min() > 0 and got.max() < 1, f"{student.asked} gave outputs from {got.min():.3g} to {got.max():.3g}")
+        cause = Slip("The last nn.Linear gives several numbers for a sentence. It must give one score.", 0.4)
+        expect(not way(student).trace(student, SENTENCE).scores.size, "the output layer is too wide", cause=cause)
         return
     given, wanted = SCORES, SIGMOIDS
     mistakes = {
@@ -245,6 +249,8 @@ def ends_in_a_sigmoid(student: Student) -> None:
 
 
 def expect_no_padding_read(student: Student) -> None:
+    if passes(rnn_settings, student, {}) and rnn_settings(student, {}).get("bidirectional"):
+        return  # it meets the padding on its way back, and is charged for reading both ways
     tokens, advice = sentences(student, 6, 4), "The RNN's state goes on changing over the 0s. Count each row's words."
     expect_padding_ignored(student, lambda extra: scores(student, np.pad(tokens, ((0, 0), (0, extra)))), advice)
     ragged = np.array([[5, 9, 3, 4, 7], [6, 8, 2, 0, 0]])
@@ -293,12 +299,18 @@ def starts_from_hidden(student: Student) -> None:
 
 
 def expect_one_output(student: Student) -> None:
-    flipped = {"Expected hidden": axes_cause(student)} if way(student).flip else None
+    flipped = {"Expected hidden": axes_cause(student)} if way(student).flip else {}
     for shape in ((32, 12), (300, 3), (4, 1), (1, 4), (1, 1)):
-        with explaining(causes=flipped):
-            output = forward(student, {}, sentences(student, *shape))
+        with explaining(causes=flipped | {"gave 2 tensors": "forward returns a pair. Return only the probabilities."}):
+            output = forward(student, {}, sentences(student, *shape), whole=True)
         squeezed = Slip("A batch of one loses its axis, as by a squeeze() with no dimension.", 0.15)
-        causes = {(): squeezed, (32, 12): "There is an output for each word, not one for each sentence."}
+        causes = {
+            (): squeezed,
+            (12,): LAST_ROW,
+            (32, 12): "There is an output for each word, not one for each sentence.",
+            (32, 32): "Each sentence is read at every sentence's length. Index the rows and the lengths together.",
+            (2, 32): "There is an output for each layer of the RNN. Score only the top layer's state.",
+        }
         expect_shape(output, shape[:1], student.asked, cause=causes.get(output.shape[:2], ""))
 
 

@@ -32,6 +32,7 @@ def judged(student: Student, count: int, batch_size: int) -> tuple[Floats, Float
         student.rng.random(count) < 0.6, student.rng.choice(good, count), student.rng.choice(bad, count)
     )
     of_label[:batch_size], of_label[(count - 1) // batch_size * batch_size + 1 :] = 0.9, 0.15
+    of_label[(count - 1) // batch_size * batch_size] = 0.8
     labels = (place % 3 > 0) * 1.0
     return np.where(labels, of_label, 1 - of_label), labels
 
@@ -48,7 +49,7 @@ def terms(function: str, p: Floats, labels: Floats) -> dict[str, Any]:
         "Every sentence is taken for grammatical, as by a threshold of 0 or a second sigmoid.": labels,
         "Every sentence is taken for ungrammatical, as by int() or an argmax over one number.": 1 - labels,
         "That is the share of sentences that are called grammatical. The labels are not used.": p > 0.5,
-        "The probabilities are compared with the labels without a threshold.": 0 * p,
+        "It is 0 although some answers are correct, as with no threshold, or with //.": 0 * p,
         "A (B, 1) is compared with a (B,), so each answer meets every label.": len(p) * pairs,
         "A (B, 1) is compared with a (B,), and all the pairs are averaged.": pairs,
     }
@@ -61,6 +62,9 @@ def totals(values: Floats, size: int) -> dict[str, float]:
     return {
         "": values.mean(),
         PERCENT: 100 * values.mean(),
+        Slip("The result is rounded. Return it as it is.", 0.6): values.mean().round(2),
+        Slip("The result is rounded to three places. Return it as it is.", 0.6): values.mean().round(3),
+        "The division is rounded down, as by // or int().": np.floor(values.mean()),
         "That is the sum. Divide by the number of sentences.": values.sum(),
         "That is the mean of the batches' means, in which a smaller last batch counts too much.": means.mean(),
         "The sum over the sentences is divided by the number of batches.": values.sum() / len(batches),
@@ -87,6 +91,7 @@ def expect_terms(function: str, student: Student) -> None:
     tables = [terms(function, *row) for row in zip(p, labels, strict=True)]
     means = {cause: np.array([np.mean(table[cause]) for table in tables]) for cause in tables[0]}
     fitting = [cause for cause in means for scale in (1, 100, 7, 1 / 7) if close(got, scale * means[cause])]
+    fitting += [""] * close(got, means[""], 0.0051)  # rounded
     shown = f"{function} for the probabilities {p[1].round(2).tolist()} and the labels {labels[1].astype(int).tolist()}"
     expect("" in fitting, f"{shown} gave {got[1]:.4g}, expected {means[''][1]:.4g}", cause=[*fitting, ""][0])
 
@@ -99,6 +104,7 @@ def expect_mean(function: str, shapes: list[tuple[int, int]], percent_allowed: b
         if sound:
             values = terms(function, p, labels)[""].astype(float)
         else:
+            p = p.round() if function == ACCURACY else p  # then no threshold is needed
             parts = [slice(start, start + size) for start in range(0, count, size)]
             own = [measured(student, function, p[part], labels[part], size).value for part in parts]
             expect(np.ptp(own) > 0, f"{function} gives {own[0]:.4g} for good and bad batches alike")

@@ -63,6 +63,11 @@ def _seen(value: Any) -> Seen:
     return Seen(value, "")  # which the judge refuses
 
 
+def _first(value: Any) -> Any:
+    """Of an output that comes with a state, or of an LSTM's two states."""
+    return value[0] if isinstance(value, tuple) else value
+
+
 @probe("reading the imports")
 def imports() -> list[tuple[str, int, str]]:
     """Asked first, while no code of the submission has run. Parsing is left to the child because it can crash."""
@@ -104,12 +109,11 @@ def rnn_settings(sizes: Sizes) -> dict[str, int | bool | str]:
 
 
 @probe(FORWARD, grad=False)
-def forward(sizes: Sizes, tokens: Ints, flip: bool = False, gpu: bool = False) -> Floats:
-    if not gpu:
-        return encoder(WORDS, flip, **sizes)(torch.from_numpy(tokens))
-    model = encoder.__wrapped__(WORDS, flip, **sizes)
-    with PretendGPU():
-        return on_gpu(model)(on_gpu(torch.from_numpy(tokens)))
+def forward(sizes: Sizes, tokens: Ints, flip: bool = False, gpu: bool = False, whole: bool = False) -> Floats:
+    model = (encoder.__wrapped__ if gpu else encoder)(WORDS, flip, **sizes)
+    with PretendGPU() if gpu else nullcontext():
+        output = on_gpu(model)(on_gpu(torch.from_numpy(tokens)))
+    return output if whole else _first(output)
 
 
 @probe(FORWARD, grad=False)
@@ -120,8 +124,7 @@ def trace(sizes: Sizes, tokens: Ints, flip: bool, hidden: Floats | None = None, 
     tables = [layer.weight[tokens[0]] for layer in model.modules() if isinstance(layer, nn.Embedding)]
     read = [torch.cat(seen["read"])] if seen["read"] else []
     found = [[output], tables, read, seen["start"], seen["final"], seen["features"], seen["scores"][-1:]]
-    first = [each[0] if each and each[0] is not None else torch.zeros(0) for each in found]
-    return Trace(*(plain(each[0] if isinstance(each, tuple) else each) for each in first))  # an LSTM has two states
+    return Trace(*(_first(each[0]) if each and each[0] is not None else plain(torch.zeros(0)) for each in found))
 
 
 @probe(FORWARD + " and backward()")
@@ -129,9 +132,11 @@ def trained_layers(sizes: Sizes, tokens: Ints, flip: bool, from_score: bool) -> 
     def run(model: Any) -> Any:
         with watching(model) as seen:
             output = model(torch.from_numpy(tokens))
-        return seen["scores"][-1] if from_score else output
+        return seen["scores"][-1] if from_score else _first(output)
 
-    return layers(encoder.__wrapped__(WORDS, flip, **sizes).train(), run)
+    found = layers(model := encoder.__wrapped__(WORDS, flip, **sizes).train(), run)
+    frozen = [name for name, weight in model.named_parameters() if not weight.requires_grad]
+    return found._replace(unreached=[name for name in found.unreached if "_reverse" not in name] + frozen)
 
 
 @probe("{function!s}(model, loader), on labels of shape {labels.shape} in batches of {batch_size},", at="{function}")
