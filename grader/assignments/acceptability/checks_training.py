@@ -1,5 +1,6 @@
 """train_step, on a stand-in model with one logit for each sentence, and then the trained model."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ SENTENCES_PER_CALL = 1000
 @once
 def steps(student: Student) -> list[Step]:
     logits = student.rng.uniform(-2, 2, 32)
-    return first_that_runs(lambda column: train_steps(student, logits, LABELS, column), AS_COLUMN)
+    forms = product((LABELS, LABELS[:1]), AS_COLUMN)  # a wrong loss may make the weights NaN in one step
+    return first_that_runs(lambda form: train_steps(student, logits, *form), forms)
 
 
 def candidates(logits: Floats) -> dict[str, float]:
@@ -56,7 +58,7 @@ def returned(step: Step) -> Any:
 def uses_cross_entropy(student: Student) -> None:
     """train_step's loss is the batch's mean binary cross-entropy"""
     step, advice = steps(student)[0], "The loss is the mean of -log p for the label 1 and -log(1 - p) for the label 0."
-    if step.gradient.any():
+    if step.gradient.any() and np.isfinite(step.gradient).all():
         wanted = slopes(student)
         expect_close(step.gradient, wanted[""], f"as its gradient, {student.asked}", 1e-4, advice, wanted)
     else:  # it learns nothing, which the next check is about
@@ -73,6 +75,8 @@ def steps_down_the_gradient(student: Student) -> None:
 @check(points=4, backed_by=[steps_down_the_gradient])
 def each_step_stands_alone(student: Student) -> None:
     """A step uses the gradient of its own batch only"""
+    if len(steps(student)) == 1 and np.isfinite(steps(student)[0].after).all():  # its second call raises
+        first_that_runs(lambda column: train_steps(student, np.zeros(32), LABELS, column), AS_COLUMN)
     expect_own_gradients(student, steps(student))
 
 
