@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -41,8 +42,11 @@ def keeping(share: float) -> Iterator[None]:
     try:
         yield
     except Failure as failure:
-        failure.keeps = max(failure.keeps, share)
-        raise
+        if failure.fault and failure.fault.kind in ("unwritten", "import"):
+            raise
+        lenient = copy(failure)  # `once` raises the same one in other checks
+        lenient.keeps = max(failure.keeps, share)
+        raise lenient from None
 
 
 def expect_all(student: Student, tests: Mapping[Callable[[Student], object], float]) -> None:

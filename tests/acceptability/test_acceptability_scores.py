@@ -1,4 +1,4 @@
-"""What a trained model is scored on, and the sheet's worked example."""
+"""What a trained model is scored on, what unwritten code earns, and the sheet's worked example."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from grader.checking import Ramp
 from grader.staff.places import targets_of
 from homework.acceptability import accuracy, validation_loss
 from tests.overlays import ROOT
-from tests.overlays.acceptability import UNTRAINED, write_small_data
+from tests.overlays.acceptability import UNTRAINED, in_model, write_small_data
 
 FIT = {"train_auc": Ramp(0.6, 0.8)}
 
@@ -59,3 +59,10 @@ def test_the_sheets_example():
     model = torch.nn.Identity()
     assert f"accuracy is {accuracy(model, loader):.3f}" in sheet
     assert f"loss is {validation_loss(model, loader):.3f}" in sheet
+
+
+def test_an_unwritten_forward_leaves_only_the_layers_points(submission, grade):
+    unwritten = in_model("        if hidden is None:", "        raise NotImplementedError\n        if hidden is None:")
+    report = grade(submission(unwritten, assignment="acceptability"), assignments=("acceptability",), keyword="encoder")
+    [part] = report.assignments[0].parts
+    assert {check.name for check in part.checks if check.score} == {"uses_relu", "rnn_has_the_sizes"}
