@@ -106,6 +106,6 @@ def test_the_built_in_curve_is_of_the_built_in_data(name, run_command, tmp_path)
 @pytest.mark.parametrize("name", assignments())
 def test_the_points_on_offer_are_those_that_the_weights_earn(name, submission, grade):
     weights = find_command(name).settings.assignment.weights.relative_to(ROOT / "homework")
-    report = grade(submission(delete(weights), assignment=name), keyword=f"{name}.training")
+    report = grade(submission(delete(weights), assignment=name), assignments=(name,), keyword="training")
     scales = targets.scales(name, find_command(name).settings().folders[0])
     assert {round(scale[-1][1], 1) for scale in scales.values()} == {round(report.max_score - report.score, 1)}
