@@ -35,15 +35,15 @@ def fit(
     student: Student, got: ArrayLike, formula: Callable[..., Any], mistakes: Mistakes, known: Fit | None = None
 ) -> Fit:
     """Try no mistake, each one, and each two. Those of `known` are already charged, so they are taken as given."""
-    got, given = np.asarray(got, dtype=float), known.arguments if known else {}
+    got, given, right = np.asarray(got, dtype=float), known.arguments if known else {}, formula()
     counts = range(3 if got.size < 1000 and np.isfinite(got).all() else 1)  # a large answer only shows that it differs
     for ideas in itertools.chain(*(itertools.combinations(mistakes, count) for count in counts)):
         for causes in itertools.product(*(mistakes[idea] for idea in ideas)):
             arguments = given | {idea: mistakes[idea][cause] for idea, cause in zip(ideas, causes, strict=True)}
             with suppress(ValueError, IndexError):  # that mistake can't be made at these shapes
-                if close(got, formula(**arguments), 2e-4):
-                    return Fit(got, formula(), student.asked, dict(zip(ideas, causes, strict=True)), arguments)
-    return Fit(got, formula(), student.asked, {} if close(got, formula(), 2e-4) else None, given)
+                if close(got, formula(**arguments) if arguments else right, 2e-4):
+                    return Fit(got, right, student.asked, dict(zip(ideas, causes, strict=True)), arguments)
+    return Fit(got, right, student.asked, {} if close(got, right, 2e-4) else None, given)
 
 
 def joined(causes: Iterable[str]) -> str:

@@ -17,9 +17,7 @@ assignment = Assignment(
 )
 
 attention = assignment.part("attention", 25, cpu_seconds=20, code=("attention.py:*",))
-model = assignment.part(
-    "model", 25, cpu_seconds=30, preload=("torch._dynamo",), code=("transformer.py:*", "training.py:*")
-)
+model = assignment.part("model", 25, cpu_seconds=30, code=("transformer.py:*", "training.py:*"))
 data = assignment.part("data", 10, cpu_seconds=30, code=("data.py:*",))
 decoding = assignment.part("decoding", 10, cpu_seconds=40, code=("decoding.py:*",))
 training = assignment.part("training", 30, targets={"bleu": Ramp(zero=20, full=28)}, cpu_seconds=300)
