@@ -213,6 +213,7 @@ OVERLAYS = [
     in_data("a-set-for-each-pair", 9, "use a set", "spanish not in sources", "spanish not in {s for s, _ in validation}"),
     in_data("first-100000-pairs", 9, "only some", "for spanish, english in pairs:", "for spanish, english in list(pairs)[:100_000]:"),
     in_data("reasons-in-another-order", 9.3, "another reason", "elif longer > max_words:", "elif max_ratio * shorter >= longer > max_words:"),
+    in_data("needs-a-list", 9.3, "one at a time", "    dropped: Counter", "    print(len(pairs))\n    dropped: Counter"),
     in_data("one-count-for-all", 9, "don't add up", "dict(dropped)", "dropped.total()"),
     in_data("english-leaks", 8.5, "English leaks", " and english not in targets", ""),
     in_data("target-not-shifted", 7.5, "reads BOS", "[BOS, *target]", "[*target, EOS]"),

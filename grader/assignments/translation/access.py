@@ -1,6 +1,8 @@
 """Inside the child: how probes reach the student's code."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,17 @@ from .toys import Ids
 def theirs(name: str) -> Any:
     ready_made.remove(ready_made.ATTENTION)
     return lookup(f"translation.{name}")
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    """What runs here only prepares a probe, so it is not taken for the place of a wrong answer."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
 
 
 def tensor(values: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
-from ...checking import Failure, Slip, Student, expect, expect_each
+from ...checking import Failure, Slip, Student, expect, expect_each, explaining
 from . import probes
 from .rubric import data
 
@@ -158,7 +158,9 @@ def whole_corpus(student: Student) -> None:
     """Both functions take 110,000 pairs, with work that grows only in step with them"""
 
     def run(name: str) -> None:
-        near, far, last_is_kept = probes.large_corpus(student, name, 110_000)
+        once_only = "The pairs come one at a time, so they have no length and no index. Go through them once."
+        with explaining(causes={"list_iterator": once_only}):
+            near, far, last_is_kept = probes.large_corpus(student, name, 110_000)
         cause = "It stops early, or looks at only some of the pairs."
         expect(last_is_kept and far == near, f"{student.asked} treats the last pairs unlike the first", cause=cause)
 

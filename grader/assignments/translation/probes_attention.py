@@ -14,7 +14,7 @@ if IN_CHILD:
     from torch import nn
 
     from . import stand_ins as fakes
-    from .access import first, on_gpu_too, tensor, theirs, with_modules
+    from .access import first, on_gpu_too, tensor, theirs, unwatched, with_modules
 
 PROJECTIONS = ("query", "key", "value", "output")
 
@@ -57,7 +57,7 @@ def _heads(weights: Floats, heads: int, stand_ins: bool) -> Iterator[Any]:
     module.load_state_dict({name: state.get(name, 0 * old) for name, old in module.state_dict().items()})
     own, in_tuple = theirs("attention.attention"), False
     for shape in [(2, 2, 2), (2, 2, 2, 2)] * stand_ins:
-        with suppress(Exception):
+        with suppress(Exception), unwatched():
             in_tuple = isinstance(own(*torch.ones(3, *shape)), tuple)
     fake = (lambda *args, **kwargs: (fakes.attention(*args, **kwargs), None)) if in_tuple else fakes.attention
     with fakes.replaced({own: fake} if stand_ins else {}):

@@ -20,7 +20,7 @@ if IN_CHILD:
     from ...probing.models import layers, shaken
     from ...probing.steps import record_steps
     from . import stand_ins as fakes
-    from .access import on_gpu_too, own_ids, tensor, theirs, with_modules
+    from .access import on_gpu_too, own_ids, tensor, theirs, unwatched, with_modules
 
 
 class Update(NamedTuple):
@@ -37,7 +37,7 @@ def positional_encoding(length: int, d_model: int) -> Floats:
 
 
 def _heads_give_a_tuple() -> bool:
-    with suppress(Exception):
+    with suppress(Exception), unwatched():
         return isinstance(theirs("attention.MultiHeadAttention")(4, 2)(*torch.ones(2, 2, 3, 4)), tuple)
     return False
 
@@ -47,20 +47,22 @@ def _transformer(stand_ins: bool, layers: int = 2, decoder_layers: int = 3, drop
     """The same weights each time, in eval mode."""
     torch.manual_seed(0)
     build = partial(theirs("transformer.Transformer"), own_ids().size, SYMBOLS, 4, 20, layers, decoder_layers, dropout)
-    try:
-        model = build()
-    except Exception:  # the table of positions has a check of its own
-        with fakes.replaced({theirs("transformer.positional_encoding"): torch.randn}):
+    with unwatched():
+        try:
             model = build()
+        except Exception:  # the table of positions has a check of its own
+            with fakes.replaced({theirs("transformer.positional_encoding"): torch.randn}):
+                model = build()
+        for layer in [*model.encoder, *model.decoder] * stand_ins:
+            for name in {"self_attention", "cross_attention"} & {*dir(layer)}:
+                setattr(layer, name, fakes.Mixer(_heads_give_a_tuple()))
+        shaken(with_modules(model, "embedding", "encoder_norm", "decoder_norm"))
     masks = {
         theirs("attention.padding_mask"): lambda tokens, *_: tokens.unsqueeze(1).ne(own_ids().pad),
         theirs("attention.subsequent_mask"): lambda size, *_, **__: tensor(np.tri(size, dtype=bool)),
     }
-    for layer in [*model.encoder, *model.decoder] * stand_ins:
-        for name in {"self_attention", "cross_attention"} & {*dir(layer)}:
-            setattr(layer, name, fakes.Mixer(_heads_give_a_tuple()))
     with fakes.replaced(masks if stand_ins else {}):
-        yield shaken(with_modules(model, "embedding", "encoder_norm", "decoder_norm"))
+        yield model
 
 
 @probe("embed(tokens {tokens.shape}, {start}), with dropout={dropout} and training={training},", grad=False)
@@ -106,7 +108,7 @@ def stack(name: str, tokens: Ints, source_mask: Bools, stand_ins: bool) -> Wirin
         ) -> Any:
             return tracer.call(own, [x, memory], [source_mask, target_mask])
 
-        with suppress(Exception):
+        with suppress(Exception), unwatched():
             tracer.inline = model.embed(ids)
         model.embed = lambda tokens, start=0: tracer.symbol(0, *tokens.shape) * (start == 0)
         for stack, run in ((model.encoder, encoder), (model.decoder, decoder)):
@@ -167,7 +169,8 @@ def train_steps(logits: Floats, batch: list[Ints], options: dict[str, float]) ->
     own = loss = theirs("training.label_smoothing_loss")
     table, smoothing = build().table, options.get("smoothing", 0.1)
     try:
-        own(table / 10, given[2], smoothing).backward()
+        with unwatched():
+            own(table / 10, given[2], smoothing).backward()
     except Exception:  # the loss has a check of its own
         loss = fakes.loss
     with fakes.replaced({own: loss}):
