@@ -140,7 +140,7 @@ def blank_answers(files: Files, form: str) -> Iterator[str]:
 
 def questions_in(text: str) -> dict[tuple[str, str], str]:
     """Each question with what stands under it, by its section and number."""
-    found = {}
+    found: dict[tuple[str, str], str] = {}
     for section in re.split(r"^## ", text.replace("\xa0", " ").replace(BLANK, ""), flags=re.M)[1:]:
         title, *pieces = re.split(r"^\*\*(\d+)\.\*\*", section, flags=re.M)
         name = title.partition("\n")[0].strip()

@@ -24,7 +24,7 @@ from .update.planning import as_text
 # The page has styles of its own, so it goes in a frame, which grows to fit it.
 FRAME = (
     '<iframe sandbox="allow-same-origin" style="width: 100%; height: 30em; border: 0" srcdoc="{page}"'
-    " onload=\"this.style.height = this.contentDocument.documentElement.scrollHeight + 'px'\"></iframe>"
+    " onload=\"this.style.height = this.contentDocument.documentElement.scrollHeight + 20 + 'px'\"></iframe>"
 )
 
 

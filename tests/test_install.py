@@ -46,7 +46,7 @@ def declared(*extras):
 
 def module_of(requirement):
     name = requirement.name.lower().removeprefix("python-").replace("-", "_")
-    return {"markdown_it_py": "markdown_it"}.get(name, name)
+    return {"markdown_it_py": "markdown_it", "pillow": "PIL"}.get(name, name)
 
 
 def imported_by(paths):

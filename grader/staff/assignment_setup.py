@@ -34,7 +34,6 @@ class AssignmentSetup:
     files: Callable[[Path], Mapping[str, Path]]  # what students need of a data folder: training and validation data
     split: Callable[[Path, Secret], Split]  # of a data folder, with the secret
     baseline: Callable[[Path], dict[str, float]]  # each graded metric: the best that needs no training
-    code: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by part, as in the rubric
     credits: Callable[[], str] = str  # of the built-in data: its makers, and the licence that must go with each copy
     recipe: tuple[str, ...] = ()  # the training flags that the task sheet leads a student to
     fills_the_time: bool = True  # it trains for a student's whole budget, with --seconds
@@ -46,6 +45,11 @@ class AssignmentSetup:
     weights: str = ""
     command: str = ""  # what follows `python -m` to train. It stays empty if there is nothing to train
     name: str = field(default="", repr=False)
+
+    @property
+    def code(self) -> dict[str, tuple[str, ...]]:
+        """For each part, the rubric's patterns for its solution blocks."""
+        return {part.name: part.code for part in assignments.load(self.name).parts}
 
     def part_of(self, path: Path, function: str) -> str | None:
         """The part whose code this function is."""
@@ -69,7 +73,6 @@ def load_setup(name: str) -> AssignmentSetup:
     return replace(
         setup,
         name=name,
-        code=setup.code or {part.name: part.code for part in assignments.load(name).parts},
         homework=setup.homework or (f"{name}/**/*.py",),
         weights=setup.weights or f"{name}/weights.th",
         command=setup.command

@@ -29,7 +29,8 @@ def merge_notebooks(original: str, mine: str, new: str, refresh: Callable[[str],
     """Cells that don't change keep their output. `refresh` has the last word on each cell's source."""
     notebook = json.loads(mine)
     kept = {(cell["cell_type"], source_of(cell)): cell for cell in notebook["cells"]}
-    pieces = re.split(f"^{BREAK}(\\w+)\n", merge(*map(_as_text, (original, mine, new))), flags=re.M)
+    merged = merge(_as_text(original), _as_text(mine), _as_text(new))
+    pieces = re.split(f"^{BREAK}(\\w+)\n", merged, flags=re.M)
     wanted = [("raw", pieces[0])] * bool(pieces[0]) + list(zip(pieces[1::2], pieces[2::2], strict=True))
     sources = [(kind, refresh(source.removesuffix("\n"))) for kind, source in wanted]
     return encode(notebook, [kept.get(each) or make_cell(*each) for each in sources])

@@ -22,7 +22,7 @@ from .. import StaffError
 from ..assignment_setup import load_setup
 from ..data.command import split_if_missing
 from ..flags import add_assignment_flag
-from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data
+from ..places import COURSE, PUBLIC, calibration_folder, copy_reference, hidden_twin, students_data, targets_of
 from .bench import Bench, Metrics
 from .fitting import apart, best_of, fit, luckiest
 
@@ -97,13 +97,16 @@ def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: L
             runs[weights] = [_scores(bench, weights, each) for each in folders]
             print(f"{setup.name}, seed {seed}: {_listed(runs[weights])}", flush=True)
         ramps = fit_all(assignment, zeros, [own for run in runs.values() for own in run], args.margin)
-        first = next(iter(ramps))
+        ends = {name: (ramp.zero, ramp.full) for name, ramp in ramps.items()}
+        counted = assignment.choose_targets(ends) if assignment.choose_targets else ends
+        first = next((name for name in ramps if name in counted), next(iter(ramps)))
         by_score = {run[0][first]: weights for weights, run in runs.items()}
         shutil.copyfile(by_score[best_of([*by_score], ramps[first])], home / "weights.th")  # `handout` proves with it
     make_curve([path.parent for path in sorted(set(home.glob(RESULTS)) - earlier)], folder / CURVE)
     for each in folders:
         write_json(each / TARGETS, {name: {"zero": ramp.zero, "full": ramp.full} for name, ramp in ramps.items()})
-    told = "; ".join(f"{name}: no points at {ramp.zero:g}, full marks at {ramp.full:g}" for name, ramp in ramps.items())
+    in_force = targets_of(setup.name, folder).items()
+    told = "; ".join(f"{name}: no points at {ramp.zero:g}, full marks at {ramp.full:g}" for name, ramp in in_force)
     print(f"Wrote {' and '.join(str(each / TARGETS) for each in folders)}. {told}", flush=True)
     if (gap := max(apart(run[0][first], run[-1][first], ramps[first]) for run in runs.values())) > FAIR_GAP:
         print(
@@ -124,8 +127,8 @@ def without_training(bench: Bench, folders: list[Path], recipe: Sequence[str], s
     lucky = {metric: luckiest(values, ramps[metric]) for metric, values in scores.items()}
     best = {metric: best_of(values, ramps[metric]) for metric, values in scores.items()}
     print(f"{name}, the best of {seeds} untrained: {_listed([best])}. With more luck: {_listed([lucky])}", flush=True)
-    found = {metric: [own[metric] for own in (*baselines, lucky) if metric in own] for metric in ramps}
-    return {metric: best_of(values, ramps[metric]) for metric, values in found.items() if values}
+    rivals = {metric: [own[metric] for own in (*baselines, lucky) if metric in own] for metric in ramps}
+    return {metric: best_of(values, ramps[metric]) for metric, values in rivals.items() if values}
 
 
 def fit_all(assignment: Assignment, zeros: Metrics, scores: list[Metrics], margin: float) -> dict[str, Ramp]:

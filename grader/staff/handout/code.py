@@ -52,10 +52,6 @@ def _add_homework(code: Code, setups: list[AssignmentSetup], course: Course) -> 
     for name in assignments.available():
         if name in chosen or (assignments.HOME / name / "staff.py").is_file():
             owners |= {path: name for pattern in load_setup(name).homework for path in HOMEWORK.glob(pattern)}
-    for setup in setups:
-        for part in course.of(setup.name).given:
-            if part not in setup.code:
-                raise StaffError(f"{part} can't be given: its rubric doesn't name its code")
     for path in sorted({*HOMEWORK.rglob("*.py"), *owners}):
         owner, label = owners.get(path), path.relative_to(CHECKOUT).as_posix()
         is_wanted = owner is None or owner in chosen

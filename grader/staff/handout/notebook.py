@@ -58,7 +58,8 @@ def notebook(unit: HandoutAssignment, files: Mapping[str, str], own: list[str], 
 
 def _steps(unit: HandoutAssignment, sheet: str) -> list[Step]:
     """A file follows the last section that is named after one of its parts. A part is graded after its files."""
-    steps, place = [Step(text) for text in sections(sheet).values()], {}
+    steps = [Step(text) for text in sections(sheet).values()]
+    place: dict[str | None, int] = {}  # by part
     headings = [set(re.findall(r"\w+", step.text.partition("\n")[0].lower())) for step in steps]
     for path, functions in unit.stubs.items():
         parts = {unit.setup.part_of(Path(path), function) for function in functions}
