@@ -128,8 +128,7 @@ def _run_all(
             on_part(run.assignment.name, result)
         return result
 
-    # The longest go first, and then those that wait for no slow import.
-    queue = sorted(runs, key=lambda run: (-run.part.limits.cpu_seconds, len(run.part.preload)))
+    queue = sorted(runs, key=lambda run: -run.part.limits.cpu_seconds)  # the longest first
     with ThreadPoolExecutor(1 if settings.debug else settings.cores) as pool:
         try:
             return dict(zip(queue, pool.map(finish, queue), strict=True))

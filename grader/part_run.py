@@ -17,6 +17,7 @@ from .checking.failures import LATEST_CALL, Call
 from .checking.student import PartContext
 from .course import IMPORT_GATE
 from .datasets.folders import DataFolder
+from .marking import marked
 from .places import excerpt, place
 from .results import CheckResult, PartResult, Status
 from .sandbox.connection import Budget, Connection
@@ -58,7 +59,7 @@ class PartRun:
         self._settings = settings = working.settings
         seconds = part.limits.cpu_seconds * settings.time_factor
         self._limits = replace(part.limits, cpu_seconds=seconds, memory=settings.memory)
-        self._budget, self._modules = Budget(self._limits), [*SHARED_PROBES, *part.preload]
+        self._budget, self._modules = Budget(self._limits), SHARED_PROBES
         cores = 1 if settings.debug else settings.cores
         seeds = (settings.seed, data.hidden_seed or 0)
         self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores, seeds)
@@ -75,7 +76,7 @@ class PartRun:
         finally:
             student.close()
         prints = "" if self._is_secret else self._budget.prints.decode(errors="replace")
-        results = list(self._results.values())
+        results = marked(self.part, list(self._results.values()))
         if self._import_penalty and any(map(self._costs_a_share, results)):
             results = [self._penalised(result) if result.share else result for result in results]
         return PartResult(self.part.name, results, self._context.metrics, prints, self._context.uses)

@@ -35,8 +35,8 @@ class Part:
     points: float
     targets: dict[str, Ramp]
     limits: Limits
-    preload: tuple[str, ...]
     code: tuple[str, ...] = ()  # patterns for the functions that the student writes, such as "model.py:Net.*"
+    strictness: float = 1  # a first mistake costs about this many times its check's weight: see marking.py
     checks: list[Check] = field(default_factory=list)
 
     def check(
@@ -87,9 +87,9 @@ class Assignment:
         points: float,
         targets: dict[str, Ramp] | None = None,
         cpu_seconds: float = Limits.cpu_seconds,
-        preload: tuple[str, ...] = (),
         code: tuple[str, ...] = (),
+        strictness: float = 1,
     ) -> Part:
-        """Add a part. `preload` names slow imports that its children share: an optimizer needs "torch._dynamo"."""
-        self.parts.append(Part(name, points, targets or {}, Limits(cpu_seconds=cpu_seconds), preload, code))
+        """Add a part. With `targets`, its last check is that of the trained model."""
+        self.parts.append(Part(name, points, targets or {}, Limits(cpu_seconds=cpu_seconds), code, strictness))
         return self.parts[-1]
