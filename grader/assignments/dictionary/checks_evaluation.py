@@ -349,12 +349,18 @@ def expect_smallest_inputs(student: Student) -> None:
 
 
 def expect_large_vocabulary(student: Student) -> None:
-    case = random_case(student, 70_000, 3)
+    case = random_case(student, 70_000, 8)
     case.heads[0], case.queries[0], case.vectors[-1] = 69_999, AXES[0], -AXES[0]
     got, expected = ask(student, case).astype(int), way(student).ranks(case)
     top = got.max(initial=0)
     capped = close(got, np.where(expected > top, top, expected)) or (got == 70_000).all()
     mistakes = {"Ranks beyond a cut-off are not counted. Rank every word.": got} if capped else {}
+    scores = SCORES[""](case.queries.astype(float), case.vectors.astype(float))
+    for digits in (2, 3, 4):
+        mistakes.setdefault(
+            f"The cosines are rounded to {digits} decimals, which makes false ties.",
+            ranks(scores.round(digits), case.heads),
+        )
     compare(student, case, "Rank every word, with no cut-off, and in full precision.", mistakes)
 
 

@@ -19,8 +19,8 @@ assignment = Assignment(
     data_packages=("wn",),
 )
 
-encoders = assignment.part("encoders", 30, cpu_seconds=20, code=("encoders.py:*", "model.py:*"))
-loss = assignment.part("loss", 10, cpu_seconds=20, code=("training.py:*",))
-evaluation = assignment.part("evaluate_model", 30, cpu_seconds=40, code=("evaluation.py:*",))
+encoders = assignment.part("encoders", 30, cpu_seconds=20, code=("encoders.py:*", "model.py:*"), strictness=1.7)
+loss = assignment.part("loss", 10, cpu_seconds=20, code=("training.py:*",), strictness=1.7)
+evaluation = assignment.part("evaluate_model", 30, cpu_seconds=40, code=("evaluation.py:*",), strictness=2.2)
 # For descriptions that people wrote, which are of commoner words than a dictionary's (benchmarks/targets.md).
 training = assignment.part("training", 30, targets={"median_rank": Ramp(25, 15, log=True)}, cpu_seconds=120)

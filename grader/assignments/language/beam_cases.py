@@ -67,11 +67,11 @@ def draw(rng: np.random.Generator, count: int, longest: int, suits: Callable[[Se
             return sentences
 
 
-def garden_path(rng: np.random.Generator, rank: int) -> tuple[Sentences, str]:
+def garden_path(rng: np.random.Generator, rank: int, alone: bool = True) -> tuple[Sentences, str]:
     """A model whose best sentence is only `rank`-th after two characters, and that sentence.
 
-    The stems ahead of it each split three ways next. It alone has its first character, so it looks certain
-    to a search that ranks by the last character's probability, or that prunes each text's children apart.
+    The stems ahead of it each split three ways next. If it is `alone` with its first character, it looks certain
+    to a search that ranks by the last character's probability. If not, it is the least likely of its siblings.
     """
     own, *letters = rng.permutation(list(VOCAB[:21]))
     stems = [first + second for first in letters[:6] for second in letters[:0:-1]][: rank - 1]
@@ -80,5 +80,5 @@ def garden_path(rng: np.random.Generator, rank: int) -> tuple[Sentences, str]:
         for place, stem in enumerate(stems)
         for ending, share in zip("vwx", (0.5, 0.3, 0.2), strict=True)
     }
-    weights[winner := f"{own}y ."] = 0.75
+    weights[winner := f"{own if alone else stems[0][0]}y ."] = 0.75
     return {text: weight / sum(weights.values()) for text, weight in weights.items()}, winner

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from ...checking import Failure, Slip, Student, expect, once
+from ...checking import Failure, Slip, Student, expect, expect_each, once
+from ...checking.allowances import keeping, passes
 from .beam_cases import Score, average, best, cut, draw, garden_path, tells_apart, total
 from .probes import beam_search
 from .rubric import beam
@@ -117,7 +118,7 @@ def expect_ranking(
     expect_found(student, found, wanted, sentences, fitting[0] if fitting else "")
 
 
-@beam.check(points=2)
+@beam.check(points=3)
 def finds_the_only_sentence(student: Student) -> None:
     """It finds the sentence of a model that has only one"""
     sentences = draw(student.rng, 1, 5, bool)
@@ -178,6 +179,7 @@ def best_by_total(student: Student) -> None:
         if among(sentences, search(student, sentences, n_results, max_length=6)) == _first(sentences, n_results):
             continue  # stopping early has a check of its own
         expect_ranking(student, sentences, n_results, total, mistakes, max_length=6)
+    expect_ranking(student, {"abc.": 0.4, "ade.": 0.3, "abf.": 0.2, "ghi.": 0.1}, 3, total, {}, max_length=6)
 
 
 def _first(sentences: Sentences, count: int, score: Score = total) -> set[str] | None:
@@ -186,7 +188,7 @@ def _first(sentences: Sentences, count: int, score: Score = total) -> set[str] |
     return best({text: chance for text, chance in sentences.items() if len(text) <= longest}, count, score)
 
 
-@beam.check(points=2.25, backed_by=SEARCHES)
+@beam.check(points=2.75, backed_by=SEARCHES)
 def searches_to_the_end(student: Student) -> None:
     """It goes on until no unfinished text could be among the results"""
     for sentences, count in (
@@ -218,7 +220,7 @@ def best_by_average(student: Student) -> None:
 
 
 def expect_winner(student: Student, beam_size: int, averaged: bool) -> None:
-    sentences, winner = garden_path(student.rng, rank=beam_size)
+    sentences, winner = garden_path(student.rng, rank=beam_size, alone=beam_size < 6)
     found = finds(student, sentences, 1, beam_size, max_length=5, average_log_likelihood=averaged)
     cause = NARROW_BEAM if found else habits(student).cause
     expect_found(student, found & {winner} or found, {winner}, sentences, cause)
@@ -255,9 +257,7 @@ def narrow_beam(student: Student) -> None:
             raise
 
 
-@beam.check(points=0.75, backed_by=SEARCHES)
-def wide_beam(student: Student) -> None:
-    """A beam of 100, which is wider than the vocabulary, keeps 100 texts"""
+def expect_wide_beam(student: Student) -> None:
     sentences, winner = garden_path(student.rng, rank=90)
     if winner not in finds(student, sentences, 1, 100, max_length=5):
         message = f"{student.asked} missed the best sentence, {winner!r}, whose first two characters are the 90th best"
@@ -265,6 +265,24 @@ def wide_beam(student: Student) -> None:
         capped = winner in finds(student, sentences, 1, 100, max_length=5)
         cause = "The beam is cut to fewer than beam_size texts, such as the 28 candidates of the first step."
         expect(False, message, cause=cause if capped else FORGETFUL * habits(student).forgetful)
+
+
+def expect_long_text(student: Student) -> None:
+    steps = [[*(1 + student.rng.permutation(27) / 27).tolist(), 0] for _ in range(60)]
+    wanted = "".join(VOCAB[row.index(max(row))] for row in steps) + "."
+    count = MANY if habits(student).crowded else 1
+    texts = beam_search(student, Toy(letters=steps, ends_at=60), 2, n_results=count, max_length=62)[0]
+    message = f"{student.asked} gave {texts[:1]}, with a model whose likeliest text is {wanted!r}"
+    fits = texts and texts[0][:25] == wanted[:25] and len(texts[0]) > 55
+    cause = "The search goes wrong once a text's probability rounds to 0. Add log-probabilities." * bool(fits)
+    expect(among({wanted: 1}, texts) or habits(student) != Habits(complete=True), message, cause=cause)
+
+
+@beam.check(points=3, backed_by=SEARCHES)
+def real_sizes(student: Student) -> None:
+    """A beam may hold 100 texts, more than the vocabulary, and a text may be as unlikely as a real sentence"""
+    with keeping(0 if passes(searches_to_the_end.run, student) else 0.8):
+        expect_each(lambda: expect_wide_beam(student), lambda: expect_long_text(student))
 
 
 @beam.check(points=3, backed_by=SEARCHES)
@@ -300,7 +318,7 @@ def respects_max_length(student: Student) -> None:
     expect(all(len(text) <= 1 for text in texts), f"{student.asked} gave {texts[:3]}")
 
 
-@beam.check(points=1.25, backed_by=SEARCHES)
+@beam.check(points=2, backed_by=SEARCHES)
 def distinct_results(student: Student) -> None:
     """It returns n_results distinct texts, 10 unless given"""
     toy = Toy(letters=[[4, 2, 1, 1.5, *[0] * 23, 3]])
@@ -315,7 +333,7 @@ def distinct_results(student: Student) -> None:
         expect(len(texts) == wanted, message, "Keep every finished text, and return the n_results best.")
 
 
-@beam.check(points=0.75, backed_by=SEARCHES)
+@beam.check(points=1.75, backed_by=SEARCHES)
 def returns_strings(student: Student) -> None:
     """It returns a list of strings"""
     plain = beam_search(student, Toy(USUAL), habits(student).width, n_results=2, max_length=5)[1]

@@ -76,7 +76,7 @@ def draws_at_random(student: Student) -> None:
 REAL = [follows_the_model, draws_at_random]
 
 
-@sampling.check(points=2.25, backed_by=REAL)
+@sampling.check(points=2.5, backed_by=REAL)
 def character_frequencies(student: Student) -> None:
     """Characters come up as often as the model says
 
@@ -126,7 +126,7 @@ def sentence_frequencies(student: Student) -> None:
     expect_frequencies(counts, chances, f"the first character of {student.asked}", cause=cause)
 
 
-@sampling.check(points=2.5, backed_by=[draws_at_random])
+@sampling.check(points=2.5, backed_by=REAL)
 def whole_text(student: Student) -> None:
     """The model is given the whole text so far"""
     toy, forgetful = certain(student), certain(student, forgetful=True)
@@ -143,14 +143,15 @@ def whole_text(student: Student) -> None:
     expect(follows(toy, text), message, cause=cause)
 
 
-@sampling.check(points=1.25, backed_by=REAL)
+@sampling.check(points=2, backed_by=REAL)
 def stops_at_a_period(student: Student) -> None:
     """A sample ends with its first period"""
-    for text in sample(student, Toy(letters=[[1] * 27 + [0], [1] * 27 + [0], [0] * 27 + [1]]), 3, max_length=9):
-        message = f"{student.asked} gave {text!r}, with a model whose third character is always a period"
+    toy = Toy({"ab.": 1}, forgetful=True)
+    for text in sample(student, toy, 3, max_length=9):
+        message = f"{student.asked} gave {text!r}, with a model that says 'ab.'"
         expect("." not in text[:-1], message, cause="It goes on after a period. Stop as soon as one is drawn.")
-        expect(len(text) != 2 or "." in text, message, cause=Slip("The closing period is dropped. Keep it.", 0.2))
-        expect(text.endswith("."), message)
+        expect(text != "ab", message, cause=Slip("The closing period is dropped. Keep it.", 0.5))
+        expect(text.endswith(".") or not text.startswith("ab"), message)
 
 
 def expect_length(student: Student, limit: int, **options: int) -> None:
@@ -163,10 +164,10 @@ def expect_length(student: Student, limit: int, **options: int) -> None:
     elif limit != len(text) == 100:
         cause = "max_length is ignored or capped: the text has 100 characters."
     message = f"{student.asked} gave {len(text)} characters, with a model that never says a period, expected {limit}"
-    expect(len(text) == limit and "." not in text, message, cause=cause)
+    expect(len(text) == limit and "." not in text, message, cause=cause, keeps=0.4 * (abs(len(text) - limit) == 1))
 
 
-@sampling.check(points=1.25, backed_by=REAL)
+@sampling.check(points=1, backed_by=REAL)
 def stops_at_max_length(student: Student) -> None:
     """Without a period, a sample has exactly max_length characters, 100 unless given"""
     expect_length(student, 7, max_length=7)

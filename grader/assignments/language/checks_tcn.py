@@ -18,6 +18,7 @@ from ...checking import (
     log_softmax,
     once,
 )
+from ...checking.allowances import passes
 from ...checking.properties import (
     expect_causal,
     expect_independent_rows,
@@ -34,6 +35,7 @@ from .toys import VOCAB
 SIZE = len(VOCAB)
 FIXED_LENGTH = "Every input is padded or cut to one length. The network must take any L, and give L + 1 columns."
 RANDOM_FIRST = "Column 0 is drawn at random in each call. Keep it in a torch.nn.Parameter that __init__ makes."
+OVER_TIME = "It is normalised over time. Each column must be a distribution over the characters."
 RECURRENT = "This is not a convolutional network: a TCN's output depends on a limited window of inputs."
 
 
@@ -124,7 +126,7 @@ def block_outputs(student: Student) -> Floats | None:
     return outputs if outputs is not None and outputs.shape == (4, 16, 80) else None
 
 
-@tcn.check(points=1.5)
+@tcn.check(points=3.5)
 def sees_the_past(student: Student) -> None:
     """Each column depends on the two characters before it"""
     x = usual(student, 1)
@@ -156,7 +158,7 @@ def convolutional(student: Student) -> None:
             expect_close(shifted[..., -9:], whole[..., -9:], what, rounding(whole), advice, keeps=0.3)
             return
     message = f"input 0 still reaches column {reach + 1:,}"
-    expect(found.dilations, message, cause=RECURRENT)
+    expect(found.dilations or 0 in poisoned(student, usual(student, 1), 9), message, cause=RECURRENT)
     expect(
         False, message, "Something mixes all the positions, such as a mean, a norm or a softmax over time.", keeps=0.5
     )
@@ -215,7 +217,14 @@ def layers_train(student: Student) -> None:
 
 def gives_logits(student: Student) -> None:
     """forward gives logits or log-probabilities"""
-    expect_logits(student, following(student, usual(student)), axis=1)
+    whole = probes.forward(student, x := usual(student))
+    over_time = whole.ndim == 3 and close(np.exp(whole.clip(max=9)).sum(2), np.ones(whole.shape[:2]), 1e-3)
+    expect(
+        not over_time or layout(student).transposed,
+        f"{student.asked} has probabilities that sum to 1 along each row",
+        cause=OVER_TIME,
+    )
+    expect_logits(student, following(student, x), axis=1)
 
 
 def rows_are_independent(student: Student) -> None:
@@ -280,9 +289,9 @@ def predict_all_normalises(student: Student) -> None:
         expect_close(np.exp(answer).sum(0), np.ones(x.shape[2] + 1), f"{what}.exp().sum(0)", 1e-3)
         return
     mistakes = {
-        "These are logits. Apply log_softmax over the characters.": scores,
         "These are probabilities. Return their logarithms.": np.exp(right),
-        "It is normalised over time. Each column must be a distribution over the characters.": log_softmax(scores, 1),
+        OVER_TIME: log_softmax(scores, 1),
+        "These are logits. Apply log_softmax over the characters.": scores,
         "It is normalised over a batch of one. Take log_softmax over the characters.": 0 * scores,
         "A softmax comes before the log_softmax. There must be no other softmax.": log_softmax(np.exp(right), 0),
         Slip("Column 0 is left as logits. It needs log_softmax too.", 0.4): np.hstack([scores[:, :1], right[:, 1:]]),
@@ -351,6 +360,8 @@ def edges(student: Student) -> None:
 @tcn.check(points=0.75, backed_by=REAL)
 def follows_the_device(student: Student) -> None:
     """It runs on the device that its parameters are on"""
+    if passes(probes.tcn_layers, student, usual(student)) and probes.tcn_layers(student, usual(student)).unregistered:
+        return  # such layers stay on the CPU, and have been charged for
     try:
         probes.on_a_gpu(student, usual(student))
     except Failure as failure:

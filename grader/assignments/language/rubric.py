@@ -15,10 +15,10 @@ assignment = Assignment(
     flat=True,
 )
 
-likelihood = assignment.part("log_likelihood", 10, cpu_seconds=15, code=("language.py:log_likelihood",))
-sampling = assignment.part("sample_random", 10, cpu_seconds=20, code=("language.py:sample_random",))
-beam = assignment.part("beam_search", 20, cpu_seconds=40, code=("language.py:beam_search",))
-tcn = assignment.part("tcn", 20, cpu_seconds=30, code=("models.py:*",))
+likelihood = assignment.part("log_likelihood", 10, cpu_seconds=15, code=("language.py:log_likelihood",), strictness=1.5)
+sampling = assignment.part("sample_random", 10, cpu_seconds=20, code=("language.py:sample_random",), strictness=2)
+beam = assignment.part("beam_search", 20, cpu_seconds=40, code=("language.py:beam_search",), strictness=2)
+tcn = assignment.part("tcn", 20, cpu_seconds=30, code=("models.py:*",), strictness=1.8)
 training = assignment.part(
     "training",
     40,

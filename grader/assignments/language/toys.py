@@ -41,7 +41,8 @@ class Toy(NamedTuple):
             weights = np.eye(len(VOCAB))[VOCAB.index(self.says(seen))]
         else:
             weights = np.exp(np.random.default_rng([self.seed, zlib.crc32(seen.encode())]).normal(0, 1.5, len(VOCAB)))
-        return np.maximum(np.log(weights / weights.sum() + 1e-30), NEVER)
+        floor = np.append(NEVER[:-1], -1000) if self.ends_at < 1 << 30 else NEVER  # so that ending early never pays
+        return np.where(weights > 0, np.log(weights / weights.sum() + 1e-30), floor)
 
     def says(self, seen: str) -> str:
         return VOCAB[zlib.crc32(seen.encode(), self.seed) // 7 % (len(VOCAB) - 1)]
