@@ -263,11 +263,14 @@ def expect_statistics(student: Student, kind: str, batch: Batch, places: tuple[i
 @optimization.check(points=1.75)
 def statistics(student: Student) -> None:
     """train_step returns the loss, the accuracy and the gradient's norm, from before the step and before clipping"""
-    cases = [(STEEP, True), (STEEP, False), (GENTLE, False)]
     kind = own_loss(student)
+
+    def test(places: tuple[int, ...], *cases: tuple[Batch, bool]) -> None:
+        for batch, clip in cases:
+            expect_statistics(student, kind, batch, places, clip)
+
     expect_each(
-        lambda: [expect_statistics(student, kind, batch, (0, 1), clip) for batch, clip in cases[1:]],
-        lambda: [expect_statistics(student, kind, batch, (2,), clip) for batch, clip in cases[:2]],
+        lambda: test((0, 1), (STEEP, False), (GENTLE, False)), lambda: test((2,), (STEEP, True), (STEEP, False))
     )
 
 
