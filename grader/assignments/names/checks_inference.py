@@ -92,7 +92,7 @@ def uses_input_length(student: Student) -> None:
 def any_names_and_device(student: Student) -> None:
     """predict takes one name or a thousand, of any lengths, and runs on a GPU"""
     mixed = ["Murphy", "O", "Featherstonehaugh of the Mac an Bhaird", "Abe"]
-    for names in (["Li"], mixed, [mixed[index % 3] for index in student.rng.integers(4, size=1100)]):
+    for names in (["Li"], mixed, [NAMES[index] for index in student.rng.integers(3, size=1100)]):
         expect_own_scores(student, sound(student), names, "Row i belongs to names[i], however many there are.")
     if passes(probes.forward_on_gpu, student, sound(student)):  # if not, the models part charges for it
         probes.predict_on_gpu(student, sound(student))
