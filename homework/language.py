@@ -24,7 +24,7 @@ def sample_random(model: LanguageModel, max_length: int = 100) -> str:
     # BEGIN SOLUTION
     text = ""
     while len(text) < max_length and not text.endswith("."):
-        probabilities = model.predict_next(text).exp()  # (28,)
+        probabilities = model.predict_next(text).exp()  # (28,): multinomial takes probabilities, not logarithms
         text += vocab[int(torch.multinomial(probabilities, 1))]
     return text
     # END SOLUTION

@@ -106,7 +106,7 @@ class TCN(nn.Module, LanguageModel):
     def predict_all(self, some_text: str) -> Tensor:
         """Log-probabilities (28, len(some_text) + 1), not logits. The text may be empty."""
         # BEGIN SOLUTION
-        x = one_hot(some_text)[None].to(self.first)  # a batch of one, on the model's device
+        x = one_hot(some_text)[None].to(self.first)  # (1, 28, L), with the device and dtype of self.first
         return self(x)[0].log_softmax(dim=0)
         # END SOLUTION
 

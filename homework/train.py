@@ -87,6 +87,7 @@ def train(settings: Settings, build: Callable[..., TCN] = TCN, load: Callable[[P
         data=[[folder / "train.txt"] for folder in settings.folders],
         sample=sample_random,
     ) as run:
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for batch in run.batches(shuffled_batches(training, settings), seqlab.Health(train_step, OneHotText())):
             run.log(loss=train_step(model, optimizer, batch))
 

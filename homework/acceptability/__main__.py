@@ -62,6 +62,7 @@ def train(settings: Settings) -> None:
         sample=sample,
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for tokens, labels in run.batches(train_loader, HEALTH):
             run.log(loss=loss_or_nan(train_step, model, optimizer, tokens, labels))
             if run.every(len(train_loader)):

@@ -58,7 +58,7 @@ class RNNEncoder(SentenceClassifier):
 
         A row is one or more words, and then any amount of PADDING, which must not change its result.
         The RNN reads the words' embeddings, starting from `hidden`, or from `init_hidden` if that is
-        None. Map what its top layer makes of the whole sentence to one score, and apply a sigmoid.
+        None. Map its top layer's summary of the whole sentence to one score, and apply a sigmoid.
         """
         # BEGIN SOLUTION
         if hidden is None:

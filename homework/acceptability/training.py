@@ -16,6 +16,7 @@ def train_step(model: nn.Module, optimizer: Optimizer, tokens: Tensor, labels: T
     probability is exactly 0 or 1.
     """
     # BEGIN SOLUTION
+    # This function limits each logarithm to -100 or more, so the loss is finite at 0 and 1.
     loss = F.binary_cross_entropy(model(tokens), labels)
     optimizer.zero_grad()
     loss.backward()

@@ -68,6 +68,7 @@ def train(settings: Settings) -> None:
         data=[corpus.training_files for corpus in settings.corpora],
         sample=lambda model: write(model, settings.prime_str, settings),
     ) as run:
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for text in run.batches(batches(decoder.vocab, settings), seqlab.Health(step, Chunks())):
             loss = step(decoder, optimizer, text)
             run.log(loss=loss)
@@ -85,6 +86,7 @@ def first_model(settings: Settings) -> Decoder:
         decoder = settings.new_model(make_vocab(all_characters, counts))
     require_known("the text", "".join(counts), decoder)
     require_known("--prime_str", settings.prime_str, decoder)
+    # A text's first character is predicted from how common each one is. The + 1 avoids a probability of 0.
     seen = torch.tensor([counts[character] + 1 for character in decoder.vocab])
     decoder.first.copy_((seen / seen.sum()).log())
     return decoder.to(settings.device)

@@ -70,8 +70,8 @@ class GRU(nn.Module):
         self.input_size, self.hidden_size, self.num_layers = input_size, hidden_size, num_layers
         self.bias, self.batch_first, self.dropout, self.bidirectional = bias, batch_first, dropout, bidirectional
         # BEGIN SOLUTION
-        self.directions = ["", "_reverse"] if bidirectional else [""]
-        bound, rows = hidden_size**-0.5, 3 * hidden_size
+        self.directions = ["", "_reverse"] if bidirectional else [""]  # how the parameters' names end
+        bound, rows = hidden_size**-0.5, 3 * hidden_size  # H rows for each of r, z and n
         for layer in range(num_layers):
             width = input_size if layer == 0 else len(self.directions) * hidden_size
             shapes = {"weight_ih": [rows, width], "weight_hh": [rows, hidden_size]}
@@ -98,14 +98,16 @@ class GRU(nn.Module):
         """
         # BEGIN SOLUTION
         swap = self.batch_first and input.ndim == 3
-        x = input.transpose(0, 1) if swap else input  # (L, B, input_size); without B, all that follows holds too
+        x = input.transpose(0, 1) if swap else input  # (L, B, input_size), or (L, input_size) for one sequence
+        # x.shape[1:-1] is (B,), or () for one sequence, so the code below works for both.
         state_shape = (len(self.directions) * self.num_layers, *x.shape[1:-1], self.hidden_size)
         if hx is None:
             hx = x.new_zeros(state_shape)
-        if hx.shape != state_shape:  # it would broadcast in silence
+        if hx.shape != state_shape:  # otherwise a wrong shape could broadcast, with no error
             raise ValueError(f"hx is {tuple(hx.shape)}, and an input {tuple(input.shape)} needs {state_shape}")
 
         names = ["weight_ih", "weight_hh", "bias_ih", "bias_hh"] if self.bias else ["weight_ih", "weight_hh"]
+        # hx and h_n have a row for each layer and direction, in the order of these loops.
         starts, ends = iter(hx), []
         for layer in range(self.num_layers):
             if layer > 0:
@@ -114,9 +116,10 @@ class GRU(nn.Module):
             for direction in self.directions:
                 weights = [getattr(self, f"{name}_l{layer}{direction}") for name in names]
                 reverse = direction == "_reverse"
+                # The reverse direction reads the steps backwards, so its states are flipped back for the output.
                 states = gru_layer(x.flip(0) if reverse else x, next(starts), *weights)  # (L, B, H)
                 ends.append(states[-1])
                 outputs.append(states.flip(0) if reverse else states)
             x = torch.cat(outputs, dim=-1)  # (L, B, D H)
-        return x.transpose(0, 1) if swap else x, torch.stack(ends)
+        return x.transpose(0, 1) if swap else x, torch.stack(ends)  # output, h_n
         # END SOLUTION

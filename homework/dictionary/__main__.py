@@ -79,7 +79,8 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
     step = softmax_step if settings.loss == "softmax" else train_step
     epoch = math.ceil(len(settings.examples) / settings.batch_size)  # in steps
     groups = batches_of(with_words_dropped(rows, settings.word_dropout), settings.batch_size)
-    columns = (zip(*group, strict=True) for group in groups)
+    columns = (zip(*group, strict=True) for group in groups)  # from (tokens, head) pairs to all tokens, all heads
+    # A batch is tokens (B, T), lengths (B,) and heads (B,).
     batches = ((*model.pad(tokens), torch.tensor(heads, device=settings.device)) for tokens, heads in columns)
     health = seqlab.Health(step, Vectors(model.head_vectors), unpack=True, same_loss=step is train_step)
     with seqlab.Run(
@@ -92,6 +93,7 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
         data=[settings.sources.training],
         sample=lambda model: Search(model).sample(),
     ) as run:
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for tokens, lengths, heads in run.batches(batches, health):
             run.log(loss=step(model, optimizer, tokens, lengths, heads))
             if run.every(epoch):

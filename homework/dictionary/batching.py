@@ -19,6 +19,7 @@ def common_first(rows: list[Row], counts: list[float], common: float = 0.3, earl
     senses, weights = Counter[int](), []
     for _, head in rows:
         senses[head] += 1
+        # senses[head] is 1 for a word's first definition, 2 for its second, ... Powers below 1 soften both effects.
         weights.append((1 + counts[head]) ** common / senses[head] ** early)
     while True:
         yield from random.choices(rows, weights, k=len(rows))

@@ -42,6 +42,7 @@ class RecurrentEncoder(nn.Module):
         """(B, T, input_size) and (B,) to (B, output_size), from the hidden state after each row's last real word."""
         # BEGIN SOLUTION
         states, _ = self.lstm(words)  # (B, T, hidden_size); padding reaches only the states after it
+        # Row b at position lengths[b] - 1. Indices on the CPU work with a tensor on any device.
         last = states[torch.arange(len(words)), lengths - 1]  # (B, hidden_size)
         return self.output(last)
         # END SOLUTION

@@ -42,7 +42,7 @@ def evaluate_model(
         batch = examples[start : start + batch_size]
         cosines = F.normalize(model.encode([example.description for example in batch])) @ units.T  # (B, V)
         for (head, _), scores in zip(batch, cosines, strict=True):
-            # Counting the words that it beats needs no sort, and leaves a tie or a NaN against the model.
+            # The rank is V minus the words that score lower. A tie or a NaN is not lower, so it makes the rank worse.
             beaten = int(torch.count_nonzero(scores < scores[rows[head]])) if head in rows else 0
             ranks.append(len(scores) - beaten)
     ranked = sorted(zip(examples, ranks, strict=True), key=lambda pair: pair[1])

@@ -64,6 +64,7 @@ class DefinitionModel(nn.Module):
         if input_words is None:
             self.register_buffer("input_vectors", table.vectors, persistent=False)
         else:
+            # Small first values, so that what training adds soon counts for more than the random start.
             self.input_vectors = nn.Parameter(0.1 * torch.randn(len(input_words), embedding_size))
         self.encoder = make_encoder(encoder_type, self.input_vectors.shape[1], hidden_size, table.width)
         # END SOLUTION

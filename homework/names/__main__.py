@@ -56,6 +56,7 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
     model = starting_model(settings, lists).to(settings.device)
     optimizer = settings.make_optimizer(model)
     names_by_class = [[unicode_to_ascii(name) for name in names] for names in lists.values()]
+    # A saved model may have its classes in another order than the data does.
     columns = torch.tensor([model.classes.index(label) for label in lists])
     examples = [random.Random(0).choice(names) for names in lists.values()][:20]  # to watch the guesses change
     source = batches(model, names_by_class, columns, settings.batch_size)
@@ -74,6 +75,7 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
         load=load_model,
         data=[class_files(folder) for folder in settings.folders],
     ) as run:
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for inputs, labels in run.batches(on_device, health):
             loss, accuracy, grad_norm = train_step(model, optimizer, inputs, labels, settings.gradient_clipping)
             run.log(loss=loss, accuracy=accuracy, grad_norm=grad_norm)

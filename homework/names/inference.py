@@ -15,7 +15,7 @@ def top_predictions(model: NameClassifier, names: Sequence[str], k: int = 3) -> 
     probabilities = model.predict(names).exp()  # (names, classes)
     best, indices = probabilities.topk(min(k, len(model.classes)), dim=1)  # both (names, k), the largest first
     guesses = []
-    for row, columns in zip(best.tolist(), indices.tolist(), strict=True):
+    for row, columns in zip(best.tolist(), indices.tolist(), strict=True):  # a name's probabilities, and their classes
         labels = [model.classes[column] for column in columns]
         guesses.append(list(zip(labels, row, strict=True)))
     return guesses

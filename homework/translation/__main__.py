@@ -54,6 +54,7 @@ def train(settings: Settings) -> None:
     del pairs  # the text takes several times the memory of its tokens
     optimizer = make_optimizer(settings, model)
     with make_run(settings, model, optimizer) as run:
+        # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
         for batch in run.batches(batches(examples, settings.batch_tokens, settings.device), health(settings)):
             run.log(loss=train_step(model, optimizer, batch, settings.label_smoothing))
     print(run.sample())

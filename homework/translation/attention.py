@@ -41,7 +41,7 @@ def subsequent_mask(size: int) -> Tensor:
 
 
 class MultiHeadAttention(nn.Module):
-    """Several attentions side by side (section 3.2.2). Head h has the h-th run of d_model / heads features."""
+    """Several attentions side by side (section 3.2.2). Head h has the h-th slice of d_model / heads features."""
 
     def __init__(self, d_model: int, heads: int) -> None:
         """The grader sets the weights of these four layers, so keep their names."""

@@ -50,12 +50,12 @@ def beam_search(
     for length in range(1, max_length + 1):
         # Extend each hypothesis. Only its own beam_size best tokens can be among its sentence's best.
         top_log_probs, top_tokens = log_probs.topk(min(beam_size, log_probs.shape[1]))
-        extensions = defaultdict(list)
+        extensions = defaultdict(list)  # for each sentence: (total log-probability, the row that it extends, tokens)
         for row, (sentence, total, tokens) in enumerate(live):
             for log_prob, token in zip(top_log_probs[row].tolist(), top_tokens[row].tolist(), strict=True):
                 extensions[sentence].append((total + log_prob, row, [*tokens, token]))
         # Keep each sentence's best. A finished hypothesis keeps its place, so the beam narrows until it is empty.
-        live, parents = [], []
+        live, parents = [], []  # live[i] extends row parents[i], whose cache model.step will copy
         for sentence, candidates in extensions.items():
             for total, row, tokens in heapq.nlargest(beam_size - len(finished[sentence]), candidates):
                 if tokens[-1] == EOS or length == max_length:
@@ -67,5 +67,5 @@ def beam_search(
         if not live:
             break
         log_probs, state = model.step(state, parents, [tokens[-1] for _, _, tokens in live])
-    return [max(scored)[1] for scored in finished]
+    return [max(scored)[1] for scored in finished]  # pairs are compared by their first item, the score
     # END SOLUTION

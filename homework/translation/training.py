@@ -15,8 +15,9 @@ def label_smoothing_loss(logits: Tensor, target: Tensor, smoothing: float = 0.1)
     evenly over all V tokens, the target and PAD among them (Szegedy et al., 2016).
     """
     # BEGIN SOLUTION
+    # The wanted distribution is a mix of two: all on the target, and uniform. The loss is the same mix of their losses.
     log_probs = logits.log_softmax(dim=-1)  # (B, T, V)
-    of_target = log_probs.gather(-1, target[..., None])[..., 0]  # (B, T)
+    of_target = log_probs.gather(-1, target[..., None])[..., 0]  # (B, T): the target's log-probability
     of_uniform = log_probs.mean(dim=-1)  # (B, T): each token weighs 1 / V
     losses = -(1 - smoothing) * of_target - smoothing * of_uniform
     return losses[target != PAD].mean()

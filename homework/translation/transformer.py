@@ -132,7 +132,8 @@ class Transformer(nn.Module):
         """
         # BEGIN SOLUTION
         x = self.embed(target)
-        target_mask = subsequent_mask(target.shape[1])[None].to(x.device)  # padding comes last, so this hides it too
+        # No padding mask is needed: padding comes last, so this mask already hides it from every real token.
+        target_mask = subsequent_mask(target.shape[1])[None].to(x.device)  # (1, T, T)
         for layer in self.decoder:
             x = layer(x, memory, source_mask, target_mask)
         return self.decoder_norm(x)
