@@ -206,7 +206,7 @@ def searches_to_the_end(student: Student) -> None:
     expect_found(student, found & {"abcd."} or found, {"abcd."}, sentences, EARLY if "." in found else "")
 
 
-@beam.check(points=2.75, backed_by=SEARCHES)
+@beam.check(points=3.5, backed_by=SEARCHES)
 def best_by_average(student: Student) -> None:
     """With average_log_likelihood, it returns the best by log-likelihood for each character"""
     by_total, one_less, one_more = WRONG_AVERAGES.values()
