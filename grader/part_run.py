@@ -206,7 +206,8 @@ class PartRun:
     def _failed(self, check: Check, failure: Failure) -> CheckResult:
         fault = failure.fault
         kind = "" if not fault else "time" if self._budget.out_of_time else fault.kind
-        earned: Status = "passed" if failure.keeps == 1 else "partial" if failure.keeps else "failed"
+        keeps = 0 if kind in ("unwritten", "import") else failure.keeps
+        earned: Status = "passed" if keeps == 1 else "partial" if keeps else "failed"
         status: Status = "skipped" if kind == "unwritten" else earned
         where = self._place(failure.where, failure.call)
         details = {"hint": failure.cause, "advice": failure.advice, "where": where, "cause": kind}
@@ -214,17 +215,15 @@ class PartRun:
             if fault and failure.cause == fault.cause:  # that came from the child
                 details["hint"] = ""
             problem = self._problem(check.name)
-            return self._result(check, status, ON_HIDDEN_DATA[kind], failure.keeps, problem=problem, **details)
+            return self._result(check, status, ON_HIDDEN_DATA[kind], keeps, problem=problem, **details)
         self.failures[check] = failure
         if fault is None:
             problem = self._problem(failure.cause or check.name)
-            return self._result(check, status, failure.message, failure.keeps, problem=problem, **details)
+            return self._result(check, status, failure.message, keeps, problem=problem, **details)
         message = failure.message if kind in ("exception", "rule", "limit", "time") else fault.message
         # One line that raises is one mistake, in whichever part, and whatever the numbers in its message.
         problem = _digest(where, re.sub(r"[\d, ]+", "", fault.message)[:60])
-        return self._result(
-            check, status, message, failure.keeps, problem=problem, traceback=fault.traceback, **details
-        )
+        return self._result(check, status, message, keeps, problem=problem, traceback=fault.traceback, **details)
 
     def _problem(self, what: str) -> str:
         return _digest(self.assignment.name, self.part.name, what)

@@ -249,12 +249,9 @@ def narrow_beam(student: Student) -> None:
     """A beam may be as narrow as 1, and narrower than n_results"""
     for beam_size, n_results, keeps in ((3, 1, 0), (2, 5, 0.3), (1, 1, 0.3)):
         sentences = draw(student.rng, 1, 4, bool)
-        try:
+        with keeping(keeps):
             found = finds(student, sentences, n_results, beam_size, max_length=5)
             expect_found(student, found, set(sentences), sentences, NARROW * (habits(student).width > 6))
-        except Failure as failure:
-            failure.keeps = keeps
-            raise
 
 
 def expect_wide_beam(student: Student) -> None:
