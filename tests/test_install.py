@@ -103,7 +103,7 @@ def environment(tmp_path_factory):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_grader_tells_the_reference_from_a_student(source, environment, tmp_path):
     """Both sources hold what is committed. A student's install does all but build the data, which takes the extra."""
-    python, location = environment / "bin/python", f"git+{ROOT.as_uri()}"
+    python, location = environment / "bin/python", f"git+file://localhost{ROOT}"
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", location, cwd=tmp_path)
         [location] = [path.as_uri() for path in tmp_path.glob("seqlab-*.whl")]

@@ -51,6 +51,11 @@ class AssignmentSetup:
         """For each part, the rubric's patterns for its solution blocks."""
         return {part.name: part.code for part in assignments.load(self.name).parts}
 
+    def flags(self, seconds: float = 600) -> list[str]:
+        """The recipe, with a student's time if it has no length of its own."""
+        is_timed = self.fills_the_time and "--steps" not in self.recipe
+        return [*(["--seconds", f"{seconds:g}"] if is_timed else []), *self.recipe]
+
     def part_of(self, path: Path, function: str) -> str | None:
         """The part whose code this function is."""
         name = f"{path.name}:{function}"

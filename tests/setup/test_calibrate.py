@@ -16,6 +16,7 @@ from grader.staff import StaffError
 from grader.staff.calibrate.baselines import bigram_nll
 from grader.staff.calibrate.command import fit_all
 from grader.staff.calibrate.fitting import fit, luckiest
+from seqlab.data.curve import read_curve
 from tests.overlays import ROOT
 from tests.setup.samples import contents, unzip
 
@@ -88,13 +89,27 @@ def test_new_data_is_calibrated_and_then_handed_out(staff, office):
         (office / "own" / f"{label}.txt").write_text("".join(f"{stem}{ending}\n" for stem in stems), encoding="utf-8")
     weights = (ROOT / "homework/names/weights.th").read_bytes()
     assert staff("data", "--from", "own") == 0
-    assert staff("calibrate", "--seconds", 3, "--seeds", 2, "--threads", 1) == 0
+    assert (
+        staff(
+            "calibrate",
+            "--recipe=--model gru --optimizer adam --learning_rate 0.01 --steps 200",
+            "--untrained",
+            3,
+            "--seeds",
+            2,
+            "--threads",
+            1,
+        )
+        == 0
+    )
     public, hidden = (
         json.loads(Path("course", side, "names/targets.json").read_bytes()) for side in ("public", "hidden")
     )
     assert public == hidden
-    assert public["accuracy"]["zero"] == pytest.approx(1 / 3, abs=0.01) and 0.5 < public["accuracy"]["full"] < 1
+    assert 1 / 3 < public["accuracy"]["zero"] < public["accuracy"]["full"] < 1
     assert (ROOT / "homework/names/weights.th").read_bytes() == weights
     assert staff("handout", "a.zip") == 0
-    sheet = (unzip("a.zip", office / "student") / "docs/assignments/names.md").read_text(encoding="utf-8")
+    top = unzip("a.zip", office / "student")
+    assert read_curve(top / "data/names/curve.json").steps == 200
+    sheet = (top / "docs/assignments/names.md").read_text(encoding="utf-8")
     assert f"full marks at {public['accuracy']['full']:g}" in sheet

@@ -219,9 +219,12 @@ def test_the_first_parts_work_when_given_and_earn_nothing_in_the_rest(staff, mon
 
 
 @pytest.mark.slow
-def test_a_given_part_that_needs_another_names_it(staff):
-    with pytest.raises(StaffError, match=r"charrnn\.evaluate doesn't work as given.*Add --give charrnn\.train$"):
-        staff("handout", "a.zip", "-a", "charrnn", "--give", "evaluate")
+def test_a_given_part_that_needs_another_names_it(clone, python):
+    path, begin = clone / "homework/language.py", "    # BEGIN SOLUTION\n"
+    path.write_text(read(path).replace(begin, f"{begin}    sample_random(model, 0)\n", 1), encoding="utf-8")
+    words = "-m grader.staff handout a.zip -a language --give log_likelihood --data"
+    done = python(*words.split(), ROOT / "data", cwd=clone)
+    assert re.search(r"log_likelihood doesn't work as given.*Add --give language\.sample_random$", done.stderr)
 
 
 def test_the_readme_says_where_torch_does_not_run(texts):

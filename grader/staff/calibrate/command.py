@@ -7,7 +7,7 @@ import shutil
 import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from seqlab.data import DataError
@@ -66,10 +66,7 @@ def run(args: Namespace) -> int:
         raise StaffError(f"{present[0]} is there already: add --force to replace it, or choose assignments with -a")
     if locked := [folder for folder in data.values() if not os.access(folder, os.W_OK)]:
         raise StaffError(f"{TARGETS} can't be written in {locked[0]}: calibrate a copy of that folder")
-    minutes = len(data) * args.seeds * args.seconds / 60
-    print(
-        f"Training for up to {minutes:.3g} minutes. Keep the machine idle: a busy one gives targets that are too easy."
-    )
+    print(f"Runs to train: {len(data) * args.seeds}. Keep the machine idle, or a timed run's targets are too easy.")
     status = 0
     with Launcher() as launcher:
         for assignment, folder in data.items():
@@ -85,15 +82,15 @@ def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: L
     """The hidden folder gets the same targets, so that a student's two scores agree."""
     setup, folders = load_setup(assignment.name), [folder, *filter(None, [hidden_twin(folder)])]
     home = calibration_folder(setup, folder)
-    recipe = setup.recipe if args.recipe is None else shlex.split(args.recipe)
-    flags = [*(["--seconds", f"{args.seconds:g}"] if setup.fills_the_time else []), *recipe]
+    if args.recipe is not None:
+        setup = replace(setup, recipe=tuple(shlex.split(args.recipe)))
     with tempfile.TemporaryDirectory(prefix="seqlab-") as scratch:
         bench = Bench(assignment, setup, copy_reference(Path(scratch)), folder, home, args.threads, launcher)
-        zeros = without_training(bench, folders, recipe, args.untrained)
+        zeros = without_training(bench, folders, args.untrained)
         runs: dict[Path, list[Metrics]] = {}  # by weights file, on each folder
         earlier = set(home.glob(RESULTS))
         for seed in range(args.seeds):
-            [weights] = bench.train(flags, [seed], f"seed {seed}", home)
+            [weights] = bench.train(setup.flags(args.seconds), [seed], f"seed {seed}", home)
             runs[weights] = [_scores(bench, weights, each) for each in folders]
             print(f"{setup.name}, seed {seed}: {_listed(runs[weights])}", flush=True)
         ramps = fit_all(assignment, zeros, [own for run in runs.values() for own in run], args.margin)
@@ -116,12 +113,14 @@ def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: L
         )
 
 
-def without_training(bench: Bench, folders: list[Path], recipe: Sequence[str], seeds: int) -> Metrics:
+def without_training(bench: Bench, folders: list[Path], seeds: int) -> Metrics:
     """For each metric, the best that the assignment's own baseline reaches, or a lucky untrained model."""
     name, ramps = bench.setup.name, bench.assignment.ramps
     baselines = [bench.setup.baseline(each) for each in folders]
     print(f"{name}, the best baseline that needs no training: {_listed(baselines)}", flush=True)
-    files = bench.train([*recipe, "--steps", "0"], range(seeds), "untrained", bench.package.with_name("log"))
+    files = bench.train(
+        [*bench.setup.recipe, "--steps", "0"], range(seeds), "untrained", bench.package.with_name("log")
+    )
     untrained = [bench.measure(weights, folders[-1])[0] for weights in files]  # what has no score earns no points
     scores = {metric: found for metric in ramps if (found := [own[metric] for own in untrained if metric in own])}
     lucky = {metric: luckiest(values, ramps[metric]) for metric, values in scores.items()}

@@ -66,7 +66,7 @@ class HandoutAssignment:
     @property
     def recipe(self) -> str:
         """The flags to train with."""
-        return shlex.join([*(["--seconds", "600"] if self.setup.fills_the_time else []), *self.setup.recipe])
+        return shlex.join(self.setup.flags())
 
     @property
     def targets(self) -> dict[str, Ramp]:
