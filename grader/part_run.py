@@ -100,12 +100,15 @@ class PartRun:
         """Forget what the checks have found out, as the code has changed."""
         self._context.found.clear()
 
-    def passes(self, check: Check, student: Student, seconds: float) -> bool:
+    def passes(self, check: Check, student: Student, seconds: float, impatient: bool = False) -> bool:
         self.allow(seconds)
+        self._context.impatient = impatient
         try:
             return self._share(check, student) == 1
         except Exception as error:
             return isinstance(error, Failure) and error.keeps == 1
+        finally:
+            self._context.impatient = False
 
     def _costs_a_share(self, result: CheckResult) -> bool:
         """Whether this is a forbidden import, in a course that takes less than everything for one."""

@@ -49,6 +49,7 @@ class Failure(Exception):
         self.keeps = cause.keeps if isinstance(cause, Slip) else keeps
         self.where = fault.where if fault else ""  # without one, that of the call
         self.call = LATEST_CALL.get()
+        self.actual: NDArray[Any] | None = None
         self.expected: NDArray[Any] | None = None
 
 
@@ -125,7 +126,7 @@ def expect_close(
     place = f" at {[int(index) for index in worst]}" if worst else ""
     message = f"{what} gave {got[worst]:.6g}{place}, expected {wanted[worst]:.6g}"
     failure = Failure(message, advice, cause=fitting or cause, keeps=keeps)
-    failure.expected = wanted
+    failure.actual, failure.expected = got, wanted
     raise failure
 
 

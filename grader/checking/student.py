@@ -53,6 +53,7 @@ class PartContext:
     note: str = ""  # the current check's line about its metric
     saw_data: bool = False
     calls: list[Call] | None = None  # all those to the submission, if they are wanted
+    impatient: bool = False  # a call that gives no answer ends the check, which then looks no further
     uses: set[str] = field(default_factory=set)  # the names that the probes looked up
     found: dict[object, Any] = field(default_factory=dict)  # by the functions marked `once`
 
@@ -73,7 +74,11 @@ class Student:
 
     def ask(self, probe: Probe[..., Any], arguments: dict[str, Any]) -> Any:
         """Run a probe in the child, whose generators are seeded from `rng`, and whose globals last between calls."""
-        self.asked, call = probe.words(arguments), Call(probe, arguments, int(self.rng.integers(2**31)))
+        return self.repeat(Call(probe, arguments, int(self.rng.integers(2**31))))
+
+    def repeat(self, call: Call) -> Any:
+        probe, arguments = call.probe, call.arguments
+        self.asked = probe.words(arguments)
         if self._with_submission:
             LATEST_CALL.set(call)
             if self._context.calls is not None:
@@ -103,6 +108,8 @@ class Student:
         raise self._blame(Failure(message, cause=fault.cause, fault=fault))
 
     def _blame(self, failure: Failure) -> Exception:
+        if self._context.impatient and failure.fault:
+            return RuntimeError(failure.message)
         return failure if self._with_submission else RuntimeError(f"an oracle failed: {failure.message}")
 
     @contextmanager

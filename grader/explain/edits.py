@@ -26,7 +26,8 @@ RELATIVES = [
     float long bool int|list set sorted|startswith endswith|strip rstrip lstrip|nlargest nsmallest|eval train
     repeat repeat_interleave|cross_entropy nll_loss|binary_cross_entropy binary_cross_entropy_with_logits
     CrossEntropyLoss NLLLoss|clip_grad_norm_ clip_grad_value_|ReLU Tanh Sigmoid|RNN GRU LSTM|sample choices
-    values indices|no_grad enable_grad|sqrt square|reshape transpose|probs logits|clamp_min clamp_max|keys values|randint randrange
+    values indices|no_grad enable_grad|sqrt square|reshape transpose|probs logits|clamp_min clamp_max
+    keys values|randint randrange
     """.strip()
     .replace("\n", "|")
     .split("|")
@@ -35,7 +36,8 @@ WRAPPINGS = [
     "-{}", "1 - {}", "~{}", "{}.exp()", "{}.log()", "{}.mean()", "{}.sum()", "{}.float()", "{}.long()", "{}.cpu()",
     "{}.transpose(-1, -2)", "{}.transpose(0, 1)", "{}.transpose(1, 2)", "{}.tanh()", "{}.sigmoid()", "{}.relu()",
     "{}.softmax(-1)", "{}.log_softmax(-1)", "{}.log_softmax(0)", "{}.squeeze(-1)", "{}.unsqueeze(0)", "{}.unsqueeze(1)",
-    "{}.unsqueeze(-1)", "{}.contiguous()", "{}.clone()", "{}.lower()", "{}[0]", "{}[-1]", "{}[:-1]", "{}[1:]",
+    "{}.unsqueeze(-1)", "{}.contiguous()", "{}.clone()", "{}.lower()", "{}.argsort()", "{}.abs()",
+    "{}[0]", "{}[-1]", "{}[:-1]", "{}[1:]",
 ]  # fmt: skip
 KEYWORDS = {
     "sum|mean|max|argmax|norm|cat|softmax|squeeze|normalize|cosine": ["dim=0", "dim=1", "dim=-1", "keepdim=True"],

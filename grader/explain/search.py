@@ -1,76 +1,29 @@
 """Looks for a small edit that makes a part's checks pass. It needs no reference solution, and changes no score."""
 
 import ast
+import itertools
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
+from queue import Empty, PriorityQueue
 
-from ..checking import Check, Failure
 from ..part_run import PartRun
 from ..places import excerpt, own_files
 from ..results import PartResult
 from ..sandbox.launcher import SandboxError
-from .edits import Edit, Editor
-from .probes import note_lines, swap_code
+from .edits import Editor
+from .trial import Candidate, Promise, Trial
 
 SECONDS = 30  # for a part
 RIVAL_SECONDS = 3  # after a find, for looking whether another line explains it as well
+PARSING = threading.Lock()  # in Python 3.11, two threads that are in ast.parse at once can break it
+LATER = 2.5  # added to the cost of an edit that does not give the expected value
 MAX_SOURCE = 200_000
 MAX_FUNCTION_LINES = 200
-
-
-@dataclass(frozen=True)
-class Candidate:
-    cost: float
-    file: str
-    source: bytes
-    function: tuple[int, int, int]  # its code's first line, and the lines of the outermost statement that holds it
-    statement: int
-    edit: Edit
-
-    def edited(self) -> str:
-        """Only the statement that holds the function, at its own line, which is quicker to compile."""
-        lines = self.source.splitlines(keepends=True)
-        _, first, last = self.function
-        start, end = sum(map(len, lines[: first - 1])), sum(map(len, lines[last:]))
-        whole = self.edit.apply(self.source)
-        return "\n" * (first - 1) + whole[start : len(whole) - end].decode()
-
-
-class Trial:
-    """A child of the part's, in which one edit after another is tried."""
-
-    def __init__(self, run: PartRun) -> None:
-        self._run = run.again([swap_code.function.__module__])
-        self._student = self._run.student()
-
-    def close(self) -> None:
-        self._student.close()
-
-    def lines_run(self, check: Check) -> set[tuple[str, int]]:
-        with suppress(Failure):
-            note_lines(self._student)
-            self._run.passes(check, self._student, 10)
-            return set(note_lines(self._student))
-        return set()
-
-    def passes(self, candidate: Candidate, seconds: dict[Check, float]) -> bool:
-        """Whether all these checks pass with the edit. Each may take a few times as long as it took before."""
-        source = candidate.edited()
-        try:
-            ast.parse(source)
-            self._run.allow(5)
-            if not swap_code(self._student, candidate.file, candidate.function[0], source):
-                self._run.passes(next(iter(seconds)), self._student, 5)  # a new child has not imported the file yet
-                if not swap_code(self._student, candidate.file, candidate.function[0], source):
-                    return False
-        except (SyntaxError, ValueError, Failure):
-            return False
-        self._run.forget()
-        return all(self._run.passes(check, self._student, 1 + 3 * usual) for check, usual in seconds.items())
 
 
 def find_suspect(run: PartRun, result: PartResult, cores: int, tell: Callable[[str], None]) -> None:
@@ -83,21 +36,30 @@ def find_suspect(run: PartRun, result: PartResult, cores: int, tell: Callable[[s
     # An answer that came too late says nothing of how long a right one takes.
     seconds = {check: min(seconds[check], 2) for check in [*failed, *seconds]}
     deadline, found = time.monotonic() + SECONDS, list[Candidate]()
-    with closing(Trial(run)) as trial:
-        lines = trial.lines_run(failed[0])
+    with closing(Trial(run, failed[0])) as trial:
+        lines = trial.lines_run()
     raised = {by_name[check.name].where for check in failed if by_name[check.name].cause}
-    candidates = sorted(_candidates(run, lines, raised), key=lambda each: each.cost)
-    queue = iter(enumerate(candidates))
+    queue: PriorityQueue[tuple[float, int, bool, Candidate]] = PriorityQueue()
+    for number, candidate in enumerate(_candidates(run, lines, raised)):
+        queue.put((candidate.cost, number, False, candidate))
+    total, tried = queue.qsize(), itertools.count(1)
 
     def work(_: int) -> None:
         nonlocal deadline
-        with closing(Trial(run)) as trial, suppress(SandboxError):
-            for number, candidate in queue:
-                if time.monotonic() > deadline or (found and candidate.cost > found[0].cost + 0.3):
+        with closing(Trial(run, failed[0])) as trial, suppress(SandboxError, Empty):
+            while time.monotonic() < deadline:
+                cost, number, put_off, candidate = queue.get_nowait()
+                if found and cost > found[0].cost + 0.3:
                     return
-                tell(f"Looking for the faulty line in {run.part.name}: edit {number + 1:,} of {len(candidates):,}")
+                if not put_off:
+                    tell(f"Looking for the faulty line in {run.part.name}: edit {next(tried):,} of {total:,}")
                 known = any((each.file, each.statement) == (candidate.file, candidate.statement) for each in found)
-                if not known and trial.passes(candidate, seconds):
+                if known or not trial.swap(candidate):
+                    continue
+                promise = Promise.WORTH_TRYING if put_off else trial.promise()
+                if promise is Promise.UNLIKELY:
+                    queue.put((cost + LATER, number, True, candidate))
+                elif promise is Promise.WORTH_TRYING and trial.passes(seconds):
                     found.append(candidate)
                     deadline = min(deadline, time.monotonic() + RIVAL_SECONDS)
 
@@ -121,7 +83,7 @@ def _candidates(run: PartRun, lines: set[tuple[str, int]], raised: set[str]) -> 
         if len(source) > MAX_SOURCE or not any(fnmatchcase(path.name, each.partition(":")[0]) for each in written):
             continue
         ran = {line for name, line in lines if name == file}
-        with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
+        with PARSING, suppress(SyntaxError, ValueError, RecursionError, MemoryError, SystemError):
             module = ast.parse(source.decode())
             for top, owner, function, name in _functions(module):
                 span = range(function.lineno + 1, (function.end_lineno or 0) + 1)
