@@ -82,9 +82,12 @@ def plan_update(folder: Path, new: Manifest, files: Mapping[str, bytes], done: M
         return old.owners[path] in new.versions if path in old.owners else is_newest or path not in old.digests
 
     files = {path: contents for path, contents in files.items() if is_covered(path) or path in (ANSWERS, SETTINGS)}
-    gone = [path for path in old.digests if path not in files and is_covered(path) and not path.startswith("docs/")]
-    originals = {path: text for path, text in new.originals.items() if path in files}
     others = old.versions.keys() - new.versions.keys()
+    # A shared file that the new handout lacks may still be needed by one of the others.
+    gone = [
+        path for path in old.digests if path not in files and is_covered(path) and (path in old.owners or not others)
+    ]
+    originals = {path: text for path, text in new.originals.items() if path in files}
     if others:  # three files have something in them for each assignment
         form = {title: text for title, text in sections(old.originals[ANSWERS]).items() if title != LAST_SECTION}
         originals[ANSWERS] = joined(form | sections(originals[ANSWERS]))

@@ -50,7 +50,7 @@ def test_own_text_is_split_three_ways(small_course):
     assert public.keys() == hidden.keys() - {"hidden.json"} == {"train.txt", "valid.txt", "targets.json"}
     sides = [public["train.txt"], public["valid.txt"], hidden["valid.txt"]]
     assert hidden["train.txt"] == sides[0]
-    assert sum(map(len, sides)) == pytest.approx(Path("own/speeches.txt").stat().st_size, abs=20)
+    assert sorted(words(b"".join(sides).decode())) == sorted(words(Path("own/speeches.txt").read_text("utf-8")))
     assert runs_of(sides[2]) and not runs_of(sides[2]) & (runs_of(sides[0]) | runs_of(sides[1]))
 
 

@@ -71,7 +71,7 @@ def test_the_sheets_name_only_flags_that_students_have(texts):
     only_tuned = flags_in(map(read, ROOT.glob("tuned/**/*.py"))) - flags_in(texts.values())
     assert "--best" in only_tuned
     for name, text in texts.items():
-        if name.endswith((".md", ".ipynb")) or name.startswith("homework/"):
+        if name.startswith(("README", "docs/assignments/", "notebooks/", "homework/")):
             assert not set(re.findall(r"(?<![\w-])--\w+", text)) & only_tuned, name
 
 
