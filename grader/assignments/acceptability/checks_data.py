@@ -68,6 +68,10 @@ def expect_order(student: Student) -> None:
     }
     got = words_of(build_vocabulary(student, ["b c d", "b c d", "b d a a a a a a", "d b a", "d c"]))
     expect_equal(student, "".join(got), "adbc", "Sort by how often a word occurs in all the sentences.", mistakes)
+    got = words_of(build_vocabulary(student, 100 * ["a " * 30 + "b " * 31]))
+    expect(
+        got == ["b", "a"], "'b' 3,100 times does not come before 'a' 3,000 times", cause="Large counts are not exact."
+    )
     cause = "Ties are not broken by the words' sorted order."
     got = words_of(build_vocabulary(student, 2 * ["c e a f d b"]))
     expect(got == [*"abcdef"], f"{student.asked} gave the order {got}", cause=Slip(cause, 0.3))
@@ -137,7 +141,13 @@ def expect_unknown(student: Student) -> None:
 def expect_no_words(student: Student) -> None:
     for sentences in ([""], ["  "], ["sit sit sit" if encode_pads(student) else "sit", ""]):
         got = [n for n in encode(student, sentences, SMALL)[0].values.astype(int).ravel().tolist() if n not in (0, 8)]
-        expect_equal(student, got[:1], [1], "", {"A sentence with no words is left empty. It must be UNKNOWN, 1.": []})
+        expect_equal(
+            student,
+            got[:1],
+            [1],
+            "",
+            {"A sentence with no words gives nothing, or only PADDING. It must be UNKNOWN, 1.": []},
+        )
 
 
 def expect_tokenized_rows(student: Student) -> None:
@@ -214,6 +224,16 @@ def expect_every_example(student: Student) -> None:
         expect(set(sizes[:-1]) <= {batch_size}, f"{student.asked} gave batches of {sizes[:5]}", cause=cause)
 
 
+def expect_many_examples(student: Student) -> None:
+    batches = two_passes(student, [("bab", 1)] * 18_500, NUMBERS, batch_size=500)[0][0]
+    rows, cause = sum(min(each.values.size for each in batch) for batch in batches), "The number of examples is capped."
+    expect(
+        rows >= 18_500 or not passes(expect_every_example, student),
+        f"{student.asked} yields {rows:,} of 18,500",
+        cause=cause,
+    )
+
+
 def expect_shuffling(student: Student) -> None:
     for options in ({}, {"shuffle": False}):
         order = [n for batch in dealt(student, 16, batch_size=8, **options)[0] for n in batch]
@@ -232,7 +252,7 @@ def expect_shuffling(student: Student) -> None:
 @check(points=2.5, backed_by=[batches_in_order])
 def shuffles(student: Student) -> None:
     """Each pass yields every example once: in order, or with shuffle in a new one"""
-    expect_all(student, {expect_every_example: 0.1, expect_shuffling: 0.1})
+    expect_all(student, {expect_many_examples: 0.25, expect_every_example: 0.1, expect_shuffling: 0.1})
 
 
 def expect_own_padding(student: Student) -> None:
@@ -290,4 +310,4 @@ def expect_any_size(student: Student) -> None:
 def leaves_out_rare_words(student: Student) -> None:
     """The vocabulary has all the words that tokenize finds at least min_count times"""
     # This check is the last, since a slow way to count 17,000 words can use up the part's time.
-    expect_all(student, {expect_any_size: 0.5, expect_min_count: 0.15, expect_tokenized_words: 0.15})
+    expect_all(student, {expect_any_size: 0.25, expect_min_count: 0.15, expect_tokenized_words: 0.15})

@@ -1,13 +1,14 @@
 """A fresh RNNEncoder. How it gets from the RNN's states to one score is the student's choice."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_shape, explaining, once
-from ...checking.allowances import expect_all, passes
+from ...checking.allowances import expect_all, keeping, passes
 from ...checking.properties import (
     expect_independent_rows,
     expect_layers_train,
@@ -17,7 +18,7 @@ from ...checking.properties import (
 from ...probing import Floats, Ints
 from ...probing.shared import Layers
 from .gate import gated
-from .probes import WORDS, Sizes, Trace, embedding_shape, forward, rnn_settings, trace, trained_layers
+from .probes import MANY_WORDS, WORDS, Sizes, Trace, embedding_shape, forward, rnn_settings, trace, trained_layers
 from .rubric import encoder
 
 check = gated(encoder)
@@ -60,12 +61,14 @@ def way(student: Student) -> Way:
             if failure.fault and failure.fault.kind == "limit":
                 raise
             continue
-        running.append(Way(sizes, flip, padding))
-        if close(seen.read[:5], seen.embedded[:5]):
-            return running[-1]
-    running = running or [Way({})]
-    running[0].trace(student, SENTENCE)
-    return running[0]
+        usual = Way(sizes, flip, padding)
+        reads = close(seen.read[:5], seen.embedded[:5])
+        if reads and passes(forward, student, sizes, usual.padded(SENTENCE), flip):
+            return usual
+        running.append((not reads, usual))
+    _, usual = min(running, key=lambda each: each[0], default=(True, Way({})))
+    usual.trace(student, SENTENCE)
+    return usual
 
 
 @once
@@ -111,7 +114,7 @@ def expect_setting(student: Student, sizes: Sizes, name: str, wanted: object, ca
 
 
 def expect_embedding(student: Student) -> None:
-    for words, sizes in ((WORDS, {}), (17_000, OTHERS[0]), (2, OTHERS[2])):
+    for words, sizes in ((WORDS, {}), (MANY_WORDS, OTHERS[0]), (2, OTHERS[2])):
         (rows, width), wanted = embedding_shape(student, sizes, words), (DEFAULTS | sizes)["embedding_size"]
         message = f"the embedding of {student.asked} has shape {rows, width}, expected {words, wanted}"
         expect(words <= rows <= words + 2, message, cause="The embedding does not have len(vocabulary) rows.")
@@ -146,10 +149,14 @@ def expect_sizes(student: Student) -> None:
             expect(got == wanted, f"the RNN of {student.asked} has {name} {got}, expected {wanted}", cause=cause)
     if passes(way, student):  # else the checks of forward report that
         for sizes in ({}, *OTHERS[:3]):  # a squeeze() at a size of 1 is charged with the batch of one
-            way(student)._replace(sizes=sizes).trace(student, SENTENCE)
+            seen = way(student)._replace(sizes=sizes).trace(student, SENTENCE)
+            middle = any(close(seen.features.ravel(), state.ravel()) for state in seen.final[1:-1] if state.ndim == 2)
+            expect(
+                not middle, f"{student.asked} scores a middle layer", cause="The top layer's index is a fixed number."
+            )
 
 
-@check(points=5)
+@check(points=4)
 def uses_relu(student: Student) -> None:
     """The recurrent layer is one nn.RNN, in one direction, with ReLU and batch_first=True"""
     expect_all(student, {expect_batch_first: 0.4, expect_relu: 0.15, expect_used: 0, expect_plain_rnn: 0})
@@ -181,7 +188,7 @@ def rnn_reads_the_embeddings(student: Student) -> None:
     )
 
 
-@check(points=3)
+@check(points=3.5)
 def every_word_counts(student: Student) -> None:
     """The score comes from the top layer, and depends on the whole sentence"""
     idle = []
@@ -193,14 +200,24 @@ def every_word_counts(student: Student) -> None:
         (2, 3, 4, 300): "The score comes from the state after the first word. Later words have no effect.",
         (1, 2, 3): "Only the last word counts: no state is carried to it from the words before.",
         (4, 300): Slip("The score comes from the state one word too early: the last word has no effect.", 0.1),
-        (300,): Slip("Long sentences are cut short: their last words have no effect.", 0.5),
+        (300,): Slip("Long sentences are cut short: their last words have no effect.", 0.1),
     }
     message = f"in sentences of 4 and of 300 words, those at the positions {idle} have no effect on the score"
     expect(not idle, message, "Score a state that has seen every word.", cause=causes.get(tuple(idle), ""))
     expect_used(student)
+    if passes(expect_embedding, student):  # a table that is too small is charged there
+        with keeping(0.1):
+            expect_large_numbers(student)
     expect(not reads_the_bottom(student), f"{student.asked} scores other states than the top layer's", cause=LOWER)
     cause = Slip("No gradient leads from the score to the RNN: its states are not used, or are detached.", 0.1)
     expect(all("weight_ih_l0" not in name for name in learning(student).unused), "the RNN takes no part", cause=cause)
+
+
+def expect_large_numbers(student: Student) -> None:
+    tokens = np.array([[MANY_WORDS - 1, 4096, 10_240, last] for last in (16_384, 16_640)])  # three are 0 as a byte
+    seen, cause = way(student).trace(student, tokens), "Large word numbers are changed, as by a cap or a narrow type."
+    same = close(seen.read[:4], seen.embedded[:4]) or not passes(rnn_reads_the_embeddings.run, student)
+    expect(same and np.ptp(scores(student, tokens)) > 1e-6, f"{student.asked} misreads a word", cause=cause)
 
 
 def reads_the_bottom(student: Student) -> bool:
@@ -220,7 +237,7 @@ def learning(student: Student) -> Layers:
 REAL = [rnn_reads_the_embeddings, every_word_counts]
 
 
-@check(points=5, backed_by=REAL)
+@check(points=4.5, backed_by=REAL)
 def ends_in_a_sigmoid(student: Student) -> None:
     """The output is a probability: the sigmoid of one score"""
     if not last_step(student).size:  # only the range can be seen
@@ -270,7 +287,7 @@ def expect_rows_apart(student: Student) -> None:
     expect_independent_rows(student, lambda rows: scores(student, tokens[rows]), 4)
 
 
-@check(points=6, backed_by=[every_word_counts])
+@check(points=8, backed_by=[every_word_counts])
 def padding_changes_nothing(student: Student) -> None:
     """A sentence's score does not depend on its padding, or on the others in its batch"""
     expect_all(student, {expect_rows_apart: 0.25, expect_no_padding_read: 0})
@@ -290,9 +307,20 @@ def expect_given_start(student: Student) -> None:
     cause = "The hidden argument is ignored. If it is given, pass it to the RNN."
     message = f"{student.asked}, with a hidden state, starts the RNN from another"
     expect(start.size and close(np.unique(start), np.unique(hidden)), message, cause=cause)
+    usual, tokens = way(student), sentences(student, 4, 5)
+    tokens[0, 2:] = tokens[2, 3:] = 0
+
+    def run(states: Floats, rows: list[int]) -> Floats:
+        output = forward(student, usual.sizes, usual.padded(tokens[rows]), usual.flip, states[:, rows].copy())
+        return output.ravel()
+
+    states = 3 * student.rng.random((len(hidden), 4, 50))
+    if passes(expect_independent_rows, student, partial(run, 0 * states), 4):  # else that is charged elsewhere
+        with explaining(causes={"by themselves": "With a given state, a row starts from another row's part of it."}):
+            expect_independent_rows(student, partial(run, states), 4)
 
 
-@check(points=4, backed_by=REAL)
+@check(points=3.5, backed_by=REAL)
 def starts_from_hidden(student: Student) -> None:
     """The RNN starts from the state that is given, or else from zeros, and nothing is random in eval mode"""
     expect_all(student, {expect_given_start: 0.25, expect_fresh_start: 0})
@@ -302,7 +330,7 @@ def expect_one_output(student: Student) -> None:
     flipped = {"Expected hidden": axes_cause(student)} if way(student).flip else {}
     for shape in ((32, 12), (300, 3), (4, 1), (1, 4), (1, 1)):
         with explaining(causes=flipped | {"gave 2 tensors": "forward returns a pair. Return only the probabilities."}):
-            output = forward(student, {}, sentences(student, *shape), whole=True)
+            output = forward(student, way(student).sizes, sentences(student, *shape), whole=True)
         squeezed = Slip("A batch of one loses its axis, as by a squeeze() with no dimension.", 0.15)
         causes = {
             (): squeezed,
@@ -329,7 +357,7 @@ def expect_any_device(student: Student) -> None:
     forward(student, way(student).sizes, way(student).padded(tokens), way(student).flip, gpu=True)
 
 
-@check(points=3, backed_by=REAL)
+@check(points=2.5, backed_by=REAL)
 def one_output_a_sentence(student: Student) -> None:
     """Tokens (B, L) give (B,), for any B and L, and on a GPU too"""
     expect_all(student, {expect_any_device: 0.3, expect_one_output: 0})

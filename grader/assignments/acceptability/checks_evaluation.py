@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...checking import Slip, Student, close, expect, expect_close, explaining
-from ...checking.allowances import expect_all, first_that_runs, passes
+from ...checking.allowances import expect_all, first_that_runs, keeping, passes
 from ...probing import Floats
 from . import losses
 from .gate import gated
@@ -77,6 +77,7 @@ def totals(values: Floats, size: int) -> dict[str, float]:
         "Only the first batch counts, as with a return inside the loop.": means[0],
         "Only the first batch is added up, as with a return inside the loop.": batches[0].sum() / count,
         "The count is replaced in each batch, not added to.": values.sum() / len(batches[-1]),
+        "The count wraps round at 256: it is kept in a uint8.": values.sum() % 256 / count,
         "The smaller last batch is left out.": values[: max(size, count // size * size)].mean(),
     }
 
@@ -99,7 +100,7 @@ def expect_terms(function: str, student: Student) -> None:
 def expect_mean(function: str, shapes: list[tuple[int, int]], percent_allowed: bool, student: Student) -> None:
     """The batches are put together correctly. If the terms are wrong, the student's own batches stand for them."""
     sound = passes(expect_terms, function, student)
-    for count, size in shapes:
+    for count, size in shapes if sound else shapes[:1]:
         p, labels = judged(student, count, size)
         if sound:
             values = terms(function, p, labels)[""].astype(float)
@@ -111,10 +112,11 @@ def expect_mean(function: str, shapes: list[tuple[int, int]], percent_allowed: b
             values = np.repeat(own, size)[:count]
         (got, calls, *_), wanted = measured(student, function, p, labels, size), totals(values, size)
         expect(calls, f"{student.asked} never calls the model")
+        cause = "Some batches are never given to the model." * (1 < len(calls) < count // size)
         if not (percent_allowed and close(got, wanted[PERCENT])):
-            expect_close(
-                got, wanted[""], student.asked, 1e-4, "Add up over all the sentences, and divide once.", wanted
-            )
+            with keeping(0.2 if count > 100 else 0):
+                advice, mistakes = "Add up over all the sentences, and divide once.", None if cause else wanted
+                expect_close(got, wanted[""], student.asked, 1e-4, advice, mistakes, cause=cause)
 
 
 def expect_no_gradients(function: str, student: Student) -> None:
@@ -145,7 +147,7 @@ def expect_threshold(student: Student) -> None:
 
 
 def expect_weights(student: Student, function: str) -> None:
-    even, uneven = [(35, 7), (1280, 32)], [(31, 7), (330, 32)]
+    even, uneven = [(35, 7), (4000, 8), (1024, 512)], [(31, 7), (1043, 32)]
     mean = partial(expect_mean, function)
     expect_all(student, {partial(mean, uneven, True): 0.15, partial(mean, even, False): 0})
 
@@ -156,13 +158,13 @@ def share_of_right_labels(student: Student) -> None:
     expect_all(student, {expect_threshold: 0.3, partial(expect_terms, ACCURACY): 0})
 
 
-@check(points=3.5)
+@check(points=4.25)
 def accuracy_weighs_sentences_alike(student: Student) -> None:
     """accuracy is a share, from 0 to 1, in which every sentence of every batch counts the same"""
     expect_weights(student, ACCURACY)
 
 
-@check(points=2.5, backed_by=[share_of_right_labels, accuracy_weighs_sentences_alike])
+@check(points=1.75, backed_by=[share_of_right_labels, accuracy_weighs_sentences_alike])
 def accuracy_without_gradients(student: Student) -> None:
     """accuracy computes no gradients, and runs on a GPU and with a batch of one"""
     expect_all(student, {partial(expect_edges, ACCURACY): 0.4, partial(expect_no_gradients, ACCURACY): 0})
@@ -174,13 +176,13 @@ def loss_is_cross_entropy(student: Student) -> None:
     expect_terms(LOSS, student)
 
 
-@check(points=3.5)
+@check(points=4.25)
 def loss_weighs_sentences_alike(student: Student) -> None:
     """validation_loss is a mean in which every sentence of every batch counts the same"""
     expect_weights(student, LOSS)
 
 
-@check(points=2.5, backed_by=[loss_is_cross_entropy, loss_weighs_sentences_alike])
+@check(points=1.75, backed_by=[loss_is_cross_entropy, loss_weighs_sentences_alike])
 def loss_without_gradients(student: Student) -> None:
     """validation_loss computes no gradients, and runs on a GPU, with a batch of one, and at 0 and 1"""
     expect_all(student, {partial(expect_edges, LOSS): 0.4, partial(expect_no_gradients, LOSS): 0})

@@ -8,7 +8,7 @@ import numpy as np
 from seqlab.data.acceptability import Example, read_split
 
 from ...checking import Slip, Student, close, expect, expect_close, explaining, once
-from ...checking.allowances import expect_all, first_that_runs
+from ...checking.allowances import expect_all, first_that_runs, keeping
 from ...checking.properties import earned_by_training, expect_optimizer_steps, expect_own_gradients
 from ...probing import Bools, Floats
 from ...probing.shared import Step
@@ -21,7 +21,7 @@ from .rubric import training
 check = gated(training)
 
 LABELS = [(np.arange(32) % period > 0) * 1.0 for period in (3, 2, 5)]
-SUMMED = Slip("The loss is summed over the batch, not averaged.", 0.4)
+SUMMED = Slip("The loss is summed over the batch, not averaged.", 0.55)
 SENTENCES_PER_CALL = 1000
 
 
@@ -35,6 +35,7 @@ def steps(student: Student) -> list[Step]:
 def candidates(logits: Floats) -> dict[str, float]:
     """The first batch's loss under "", and under each mistake what that gives."""
     means = {cause: loss(1 / (1 + np.exp(-logits.astype(float))), LABELS[0]).mean() for cause, loss in LOSSES.items()}
+    means[Slip("It is twice the mean, as when two means or two gradients are added up.", 0.4)] = 2 * means[""]
     return means | {SUMMED: 32 * means[""], Slip("The mean is divided by the batch's size again.", 0.4): means[""] / 32}
 
 
@@ -61,6 +62,11 @@ def uses_cross_entropy(student: Student) -> None:
     if step.gradient.any() and np.isfinite(step.gradient).all():
         wanted = slopes(student)
         expect_close(step.gradient, wanted[""], f"as its gradient, {student.asked}", 1e-4, advice, wanted)
+        logits, labels = np.linspace(-2, 2, 333), (np.arange(333) % 3 > 0) * 1.0
+        with keeping(0.4):
+            [step, *_] = first_that_runs(lambda column: train_steps(student, logits, [labels], column), AS_COLUMN)
+            what, cause = "on 333 sentences, the gradient times 333", "It is not the mean loss in a large batch."
+            expect_close(333 * step.gradient, 1 / (1 + np.exp(-logits)) - labels, what, 1e-3, cause=cause)
     else:  # it learns nothing, which the next check is about
         values = candidates(step.before)
         expect_close(returned(step), values[""], student.asked, 1e-4, advice, values)
@@ -111,7 +117,7 @@ def expect_edges(student: Student) -> None:
 @check(points=2.5, backed_by=REAL)
 def survives_certainty(student: Student) -> None:
     """train_step works when a probability is exactly 0 or 1, on a GPU, and with a batch of one"""
-    expect_all(student, {expect_edges: 0.2, expect_certainty: 0.1})
+    expect_all(student, {expect_edges: 0.5, expect_certainty: 0})
 
 
 def mcc(probabilities: Floats, labels: Bools) -> float:

@@ -22,7 +22,7 @@ if IN_CHILD:
     from ...sandbox.submitted import PACKAGE, lookup, trained_model
     from .stand_ins import Table, encoder, only, watching
 
-WORDS = 30  # in the vocabulary of a fresh encoder
+WORDS, MANY_WORDS = 30, 17_000  # in the vocabulary of a fresh encoder: the second is the real size
 LOADER = "acceptability.load_model"
 FORWARD = "RNNEncoder(vocabulary{sizes:keywords}).forward({tokens})"
 
@@ -68,6 +68,10 @@ def _first(value: Any) -> Any:
     return value[0] if isinstance(value, tuple) else value
 
 
+def _inputs(tokens: Ints, hidden: Floats | None) -> list[Any]:
+    return [torch.from_numpy(tokens), *([] if hidden is None else [torch.from_numpy(hidden).float()])]
+
+
 @probe("reading the imports")
 def imports() -> list[tuple[str, int, str]]:
     """Asked first, while no code of the submission has run. Parsing is left to the child because it can crash."""
@@ -109,18 +113,20 @@ def rnn_settings(sizes: Sizes) -> dict[str, int | bool | str]:
 
 
 @probe(FORWARD, grad=False)
-def forward(sizes: Sizes, tokens: Ints, flip: bool = False, gpu: bool = False, whole: bool = False) -> Floats:
+def forward(
+    sizes: Sizes, tokens: Ints, flip: bool = False, hidden: Floats | None = None, gpu: bool = False, whole: bool = False
+) -> Floats:
     model = (encoder.__wrapped__ if gpu else encoder)(WORDS, flip, **sizes)
     with PretendGPU() if gpu else nullcontext():
-        output = on_gpu(model)(on_gpu(torch.from_numpy(tokens)))
+        output = on_gpu(model)(*on_gpu(_inputs(tokens, hidden)))
     return output if whole else _first(output)
 
 
 @probe(FORWARD, grad=False)
 def trace(sizes: Sizes, tokens: Ints, flip: bool, hidden: Floats | None = None, score: float | None = None) -> Trace:
-    model = encoder(WORDS, flip, **sizes)
+    model = encoder(WORDS if tokens.max() < WORDS else MANY_WORDS, flip, **sizes)
     with watching(model, score) as seen:
-        output = model(torch.from_numpy(tokens), *([] if hidden is None else [torch.from_numpy(hidden).float()]))
+        output = model(*_inputs(tokens, hidden))
     tables = [layer.weight[tokens[0]] for layer in model.modules() if isinstance(layer, nn.Embedding)]
     read = [torch.cat(seen["read"])] if seen["read"] else []
     found = [[output], tables, read, seen["start"], seen["final"], seen["features"], seen["scores"][-1:]]

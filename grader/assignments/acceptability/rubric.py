@@ -30,9 +30,11 @@ assignment = Assignment(
     choose_targets=choose_targets,
 )
 
-data = assignment.part("data", 15, cpu_seconds=30, code=("data.py:*",))
-encoder = assignment.part("encoder", 35, cpu_seconds=30, code=("model.py:*",))
+data = assignment.part("data", 15, strictness=1.7, cpu_seconds=30, code=("data.py:*",))
+encoder = assignment.part("encoder", 35, strictness=1.7, cpu_seconds=30, code=("model.py:*",))
 evaluation = assignment.part(
-    "evaluation", 20, cpu_seconds=15, code=("training.py:validation_loss", "training.py:accuracy")
+    "evaluation", 20, strictness=1.4, cpu_seconds=15, code=("training.py:validation_loss", "training.py:accuracy")
 )
-training = assignment.part("training", 30, targets=RAMPS, cpu_seconds=180, code=("training.py:train_step",))
+training = assignment.part(
+    "training", 30, strictness=2, targets=RAMPS, cpu_seconds=180, code=("training.py:train_step",)
+)
