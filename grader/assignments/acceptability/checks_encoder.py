@@ -217,7 +217,7 @@ def expect_large_numbers(student: Student) -> None:
     tokens = np.array([[MANY_WORDS - 1, 4096, 10_240, last] for last in (16_384, 16_640)])  # three are 0 as a byte
     seen, cause = way(student).trace(student, tokens), "Large word numbers are changed, as by a cap or a narrow type."
     same = close(seen.read[:4], seen.embedded[:4]) or not passes(rnn_reads_the_embeddings.run, student)
-    expect(same and np.ptp(scores(student, tokens)) > 1e-6, f"{student.asked} misreads a word", cause=cause)
+    expect(same and np.ptp(scores(student, tokens)) > 1e-6, f"forward({tokens.tolist()}) misreads a word", cause=cause)
 
 
 def reads_the_bottom(student: Student) -> bool:

@@ -100,14 +100,14 @@ def two_passes(
         return [[plain([*map(_seen, batch)]) for batch in loader] for _ in range(2)], isinstance(loader, DataLoader)
 
 
-@probe("RNNEncoder(a vocabulary of {words} words{sizes:keywords})", at="RNNEncoder.__init__")
+@probe("RNNEncoder(a vocabulary of {words} words{sizes:keywords})", at="__init__")
 def embedding_shape(sizes: Sizes, words: int) -> tuple[int, int]:
-    return tuple(only(encoder(words, **sizes), nn.Embedding).weight.shape)
+    return tuple(only(encoder.__wrapped__(words, **sizes), nn.Embedding).weight.shape)
 
 
-@probe("RNNEncoder(vocabulary{sizes:keywords})", at="RNNEncoder.__init__")
+@probe("RNNEncoder(vocabulary{sizes:keywords})", at="__init__")
 def rnn_settings(sizes: Sizes) -> dict[str, int | bool | str]:
-    rnn = only(encoder(WORDS, **sizes), nn.RNNBase)
+    rnn = only(encoder.__wrapped__(WORDS, **sizes), nn.RNNBase)
     names = ("mode", "input_size", "hidden_size", "num_layers", "batch_first", "bidirectional")
     return {name: getattr(rnn, name) for name in names}
 
