@@ -1,5 +1,6 @@
 """The reader of name lists, and the built-in lists."""
 
+import json
 import unicodedata
 
 import numpy as np
@@ -10,6 +11,8 @@ from hypothesis import strategies as st
 from grader.assignments.names import builtin
 from grader.assignments.names.data import looks_like_names, mistype
 from grader.assignments.names.staff import baseline
+from grader.checking import Ramp
+from grader.staff.places import targets_of
 from seqlab.data import DataError
 from seqlab.data.names import read_lists
 
@@ -138,3 +141,13 @@ def test_the_built_in_lists(tmp_path):
     assert "Chen" in lists["Chinese"]
     assert looks_like_names(tmp_path)
     assert 0 <= builtin.TARGETS["accuracy"]["zero"] - baseline(tmp_path)["accuracy"] < 0.01
+
+
+@pytest.mark.parametrize(
+    ("stored", "used"), [((0.05, 0.95), (0.29, 0.95)), ((0.05, 0.9), (0.05, 0.9)), (None, (0.29, 0.93))]
+)
+def test_only_the_first_built_in_targets_are_renewed(tmp_path, stored, used):
+    if stored:
+        ramp = dict(zip(("zero", "full"), stored, strict=True))
+        (tmp_path / "targets.json").write_text(json.dumps({"accuracy": ramp}), encoding="utf-8")
+    assert targets_of("names", tmp_path) == {"accuracy": Ramp(*used)}

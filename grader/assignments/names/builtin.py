@@ -9,11 +9,9 @@ from pathlib import Path
 from seqlab.data import read_text
 
 from ...datasets import Track, package_file, write_text
+from .targets import TARGETS
 
 PACKAGE = "faker==40.83.0"
-TARGETS = {
-    "accuracy": {"zero": 0.29, "full": 0.95}
-}  # a guess by one letter, and the sheet's recipe (benchmarks/targets.md)
 
 # Each class's locales, and the lists of surnames in Faker's provider for each.
 SOURCES = {
