@@ -12,6 +12,8 @@ from .rubric import encoding
 LETTERS = VOCABULARY.removesuffix("$")
 NAMES = ["Li", "Novak", "Abe"]
 RIGHT = ["Li$___", "Novak$", "Abe$__"]
+LATE_END = "The padding comes before the $. The $ follows the name at once."
+LENGTH = "The length is not that of the longest name, plus one for its $."
 # Each mistake in the order of the axes, with the way back to (length, batch, vocabulary) for a batch of b.
 LAYOUTS: dict[str, Callable[[Floats, int], Floats]] = {
     "": lambda x, b: x,
@@ -31,10 +33,11 @@ def expect_cleaned(student: Student, cases: dict[str, str], causes: Callable[[st
         expect(got.lower() == wanted.lower(), f"{student.asked} gave {got!r}, expected {wanted!r}", cause=cause)
 
 
-@encoding.check(points=2.25)
+@encoding.check(points=2)
 def strips_accents(student: Student) -> None:
     """unicode_to_ascii takes accents off, and keeps the letters"""
     cases = {"Ízbìçkï": "Izbicki", "Dvořák": "Dvorak", "Nguyễn": "Nguyen", "Mu\u0308ller": "Muller"}
+    cases["ÅçčďėğģĩķľňőșţůŵŷżạếờữỳŠŽ"] = "AccdeggiklnostuwyzaeouySZ"
     expect_cleaned(student, cases, lambda name, got: {
         "An accented letter is dropped whole. Decompose it first (form NFD), so that only its accent goes.": (
             got and got.lower() == "".join(filter(str.isascii, name)).lower()
@@ -62,7 +65,7 @@ def expect_vocabulary_kept(student: Student) -> None:
         expect(got == name, f"{student.asked} gave {got!r}, expected it unchanged", cause=cause)
 
 
-@encoding.check(points=2.25)
+@encoding.check(points=1.75)
 def keeps_the_vocabulary(student: Student) -> None:
     """unicode_to_ascii keeps the characters of the vocabulary as they are, and drops all others"""
     expect_each(lambda: expect_others_dropped(student), lambda: expect_vocabulary_kept(student))
@@ -97,10 +100,18 @@ def expect_grid(student: Student, names: list[str], input_length: int | None, ad
     expect(not input_length or len(grid[0]) == length, message, cause=cause)
     ends = [f"{name}$"[-length:].ljust(length, "_") for name in names]
     cause = "The start of a long name is cut off. Cut from the end." * (grid == ends)
+    if len(grid[0]) != length:
+        message = f"{student.asked} has length {len(grid[0])}, expected {length}"
+        cause = LENGTH
+    if len(grid) == len(names) and len(grid[0]) == length:
+        place = next((b for b, row in enumerate(grid) if row not in (wanted[b], ended[b])), 0)
+        message = f"{message}. Column {place} is {grid[place]!r}" if place > 3 else message
+        if grid != wanted and grid == [f"{name[: length - 1]:_<{length - 1}}$" for name in names]:
+            cause = LATE_END
     expect(not sound or grid in (wanted, ended), message, advice, cause=cause)
 
 
-@encoding.check(points=1)
+@encoding.check(points=1.25)
 def one_name(student: Student) -> None:
     """str_to_tensor gives each character a one-hot row, with the 1 at its index in the vocabulary"""
     for name in ("Hannah", *(LETTERS[start : start + 10] for start in range(0, len(LETTERS), 10))):
@@ -114,7 +125,7 @@ def one_name(student: Student) -> None:
         expect(name in row, message, advice, cause=cause, keeps=0.3 * pattern)
 
 
-@encoding.check(points=1.5)
+@encoding.check(points=1.75)
 def batches(student: Student) -> None:
     """In a batch, column b spells name b"""
     grid = spelled(student, NAMES)
@@ -126,7 +137,7 @@ def batches(student: Student) -> None:
 SPELLING = [one_name, batches]
 
 
-@encoding.check(points=2.5, backed_by=SPELLING)
+@encoding.check(points=2.25, backed_by=SPELLING)
 def axes_and_type(student: Student) -> None:
     """The result is a tensor of floats (length, batch, vocabulary)"""
     layout, (x, kind) = own_layout(student), probes.str_to_tensor(student, NAMES)
@@ -142,7 +153,7 @@ def expect_end_marker(student: Student) -> None:
     for name, row in zip(["Diaz", "Li"], sorted(grid, key=lambda row: "Li" in row), strict=False):
         message = told(student, grid, ["Diaz$", "Li$__"])
         expect("$" in row, message, cause="The $ is missing. It follows every name, the longest too.")
-        cause = "The padding comes before the $. The $ follows the name at once." * (row == "Li__$")
+        cause = LATE_END * (row == "Li__$")
         cause = cause or "The $ takes the place of the last letter." * row.startswith(f"{name[:-1]}$")
         expect(row.lstrip("_").find("$") == len(name), message, cause=cause)
 
@@ -153,17 +164,16 @@ def expect_zeros(student: Student) -> None:
     expect(row[0] != "_" or "Li" not in row, message, cause="The padding comes before the name. It goes after the $.")
     cause = "Padding is a character here. It must be rows of zeros." * ("_" not in row and len(row) > 3)
     expect(row.count("_") >= len(row) - 3, message, cause=cause)
-    cause = "The length is not that of the longest name, plus one for its $."
-    expect(len(row) == 9 or (len(row) == 8 and "Kowalski$" not in grid), message, cause=cause, keeps=0.3)
+    expect(len(row) == 9 or (len(row) == 8 and "Kowalski$" not in grid), message, cause=LENGTH, keeps=0.3)
 
 
-@encoding.check(points=2.75, backed_by=SPELLING)
+@encoding.check(points=2.5, backed_by=SPELLING)
 def end_and_padding(student: Student) -> None:
     """Each name is followed at once by $, and then by rows of zeros, up to the length of the longest"""
     expect_each(lambda: expect_end_marker(student), lambda: expect_zeros(student))
 
 
-@encoding.check(points=2.25, backed_by=SPELLING)
+@encoding.check(points=2, backed_by=SPELLING)
 def cuts_to_input_length(student: Student) -> None:
     """input_length pads short names with zeros, and cuts long names off"""
     for length in (12, 5, 20, 101):
@@ -173,10 +183,14 @@ def cuts_to_input_length(student: Student) -> None:
             expect_grid(student, names, length, "Cut from the end, and only what doesn't fit.")
 
 
-@encoding.check(points=0.5, backed_by=SPELLING)
+@encoding.check(points=1.5, backed_by=SPELLING)
 def any_batch(student: Student) -> None:
     """str_to_tensor takes one name, empty names, and many long ones"""
-    for names in (["Li"], [""], ["O", "", "de Wit", "O"], [(2 * LETTERS)[n % 9 :][: n % 101] for n in range(260)]):
+    long = [(2 * LETTERS)[n % 9 :][: n % 101] for n in range(260)]
+    for names in (["Li"], ["Li", "Abe", "Diaz"], ["Abe", "Diaz"], long, 370 * NAMES, [5 * LETTERS]):
         expect_grid(student, names, None)
-    x, _ = probes.str_to_tensor(student, ["Li"])
-    expect_shape(x, x.shape if x.ndim == 3 else (3, 1, len(VOCABULARY)), student.asked)
+    with keeping(0.35):
+        for names in ([""], ["O", "", "de Wit", "O"]):
+            expect_grid(student, names, None)
+        x, _ = probes.str_to_tensor(student, ["Li"])
+        expect_shape(x, x.shape if x.ndim == 3 else (3, 1, len(VOCABULARY)), student.asked)

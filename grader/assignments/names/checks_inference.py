@@ -1,101 +1,21 @@
-"""Checks of predict, against the student's own forward, and of top_predictions, on a model with known probabilities."""
+"""Checks of top_predictions, on a model with known probabilities."""
 
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, explaining, likely, log_softmax, once
+from ...checking import Failure, Slip, Student, close, expect, expect_close, likely, log_softmax
 from ...checking.allowances import passes
 from ...probing import Floats
 from ...probing.values import Mismatch, conform, describe
 from . import probes
-from .checks_models import CNN, RECURRENT
-from .probes import CLASSES, Options
+from .probes import CLASSES
 from .rubric import inference
 
-NAMES = ["Novak", "Kraus", "Sousa"]  # of one length, so that a fault with padding costs nothing here
 # A row for the name of each length, from 1.
 TOY = np.array([[0.05, 0.3, 0.1, 0.4, 0.15], [0.6, 0.02, 0.25, 0.05, 0.08], [0.11, 0.2, 0.06, 0.13, 0.5]])
-
-
-def endings(logits: Floats) -> dict[str, Floats]:
-    """What predict may make of forward's scores. The first is right."""
-    right = np.log(logits) if close(logits.sum(-1), np.ones(len(logits))) and logits.min() >= 0 else log_softmax(logits)
-    return {
-        "": right,
-        Slip("These are logits. Apply log_softmax.", 0.3): logits,
-        Slip("These are probabilities. Return their logarithms.", 0.4): np.exp(right),
-        Slip("That is softmax twice. log_softmax takes the logits.", 0.4): log_softmax(np.exp(right)),
-        Slip("It is normalised over the batch. Each row must be a distribution.", 0.4): log_softmax(logits, 0),
-    }
-
-
-def runs(student: Student, options: Options, names: list[str]) -> bool:
-    """Whether the student's encoding and forward can take the names. If not, their own parts charge for it."""
-    with suppress(Failure):
-        return probes.own_logits(student, options, names).shape == (len(names), len(CLASSES))
-    return False
-
-
-@once
-def sound(student: Student) -> Options:
-    return next((options for options in RECURRENT[:3] + CNN[:1] if runs(student, options, NAMES)), RECURRENT[0])
-
-
-def expect_own_scores(student: Student, options: Options, names: list[str], advice: str, cause: str = "") -> None:
-    """predict agrees with forward, whichever ending it has, on names that forward scores alike together and alone."""
-    if runs(student, options, names):
-        distinct, rows = np.unique(names, return_inverse=True)
-        logits = probes.own_logits(student, options, names)
-        alone = runs(student, options, names[:1]) and probes.own_logits(student, options, distinct.tolist(), True)[rows]
-        got, wanted = probes.predict(student, options, names), endings(logits)
-        if (alone is False or close(alone, logits)) and not any(close(got, each) for each in wanted.values()):
-            if any(close(np.sort(got, None), np.sort(each, None)) for each in wanted.values()):
-                cause = Slip("The rows are not in the order of the names: row i belongs to names[i].", 0.4)
-            expect_close(got, wanted[""], student.asked, advice=advice, cause=cause)
-
-
-@inference.check(points=2.5)
-def log_probabilities(student: Student) -> None:
-    """predict gives forward's scores as log-probabilities, a row for each name"""
-    options, alone = sound(student), {}
-    with suppress(Failure):
-        alone = endings(probes.own_logits(student, options, NAMES, singly=True))
-    logits, got = probes.own_logits(student, options, NAMES), probes.predict(student, options, NAMES)
-    expect(logits.ndim == 2, f"{student.asked} can't be judged: forward gave shape {logits.shape}")
-    wanted = endings(logits)
-    if not (alone and close(got, alone[""])) and not close(got, log_softmax(logits)):
-        advice, cause = "Row i is log_softmax of forward's scores for names[i].", likely(got, alone)
-        expect_close(got, wanted[""], student.asked, 1e-4, advice, wanted, cause=cause)
-    expect_own_scores(student, options, ["Novak", "Li", "Murphy"], "Encode all the names with str_to_tensor.")
-
-
-@inference.check(points=1, backed_by=[log_probabilities])
-def names_as_written(student: Student) -> None:
-    """predict takes names with accents, or with no Latin letters"""
-    cause = "The names do not all go through unicode_to_ascii. One that becomes empty still has its row."
-    with explaining(causes={"KeyError|substring not found|is not in list": cause}):
-        for names in (["Dvořák", "Nguyễn"], ["Day-Lewis", "Mac-Neill"], ["이즈비키", "Иван"]):
-            expect_own_scores(student, sound(student), names, "Pass each name through unicode_to_ascii.")
-
-
-@inference.check(points=1, backed_by=[log_probabilities])
-def uses_input_length(student: Student) -> None:
-    """predict cuts and pads names to the model's input_length"""
-    cause = "The names are not cut and padded to self.input_length as str_to_tensor does it."
-    for options in (sound(student) | {"input_length": 4}, CNN[0] | {"input_length": 12}):
-        expect_own_scores(student, options, ["Kowalski", "Virtanen"], "Pass input_length on.", cause)
-
-
-@inference.check(points=0.5, backed_by=[log_probabilities])
-def any_names_and_device(student: Student) -> None:
-    """predict takes one name or a thousand, of any lengths, and runs on a GPU"""
-    mixed = ["Murphy", "O", "Featherstonehaugh of the Mac an Bhaird", "Abe"]
-    for names in (["Li"], mixed, [NAMES[index] for index in student.rng.integers(3, size=1100)]):
-        expect_own_scores(student, sound(student), names, "Row i belongs to names[i], however many there are.")
-    if passes(probes.forward_on_gpu, student, sound(student)):  # if not, the models part charges for it
-        probes.predict_on_gpu(student, sound(student))
+SURE = np.array([[1e-20, 1e-12, 1, 1e-15, 1e-9], [1e-5, 1e-7, 1e-6, 1, 1e-8], [0.1, 0.3, 0.3, 0.1, 0.2]])
 
 
 def guesses(student: Student, table: Floats, names: list[str], **options: Any) -> list[list[tuple[int, float]]]:
@@ -104,7 +24,9 @@ def guesses(student: Student, table: Floats, names: list[str], **options: Any) -
     result = probes.top_predictions(student, classes, table / table.sum(1, keepdims=True), names, **options)
     rows = result if isinstance(result, list) else []
     advice = "Give each name a list of k pairs (class, probability)."
-    expect(len(rows) == len(names), f"{student.asked} gave {describe(result)}, expected {len(names)} lists", advice)
+    given = f"{len(rows)} lists" if rows else describe(result)
+    cause = "Some names get no answer." * (0 < len(rows) < len(names) and len(names) > 100)
+    expect(len(rows) == len(names), f"{student.asked} gave {given}, expected {len(names)} lists", advice, cause=cause)
 
     def pair(given: Any) -> tuple[int, float]:
         for label, value in (given, given[::-1]) if isinstance(given, list | tuple) and len(given) == 2 else ():
@@ -121,7 +43,7 @@ def guesses(student: Student, table: Floats, names: list[str], **options: Any) -
     ]
 
 
-@inference.check(points=2)
+@inference.check(points=2.75)
 def top_three(student: Student) -> None:
     """top_predictions gives each name's three likeliest classes, the likeliest first"""
     names = ["Li", "Abe", "O", "Li"]
@@ -138,7 +60,7 @@ def top_three(student: Student) -> None:
         expect(got and got == order[: len(got)], message, cause=likely(got, mistakes))
 
 
-@inference.check(points=1.5)
+@inference.check(points=2.25)
 def top_probabilities(student: Student) -> None:
     """top_predictions gives each class with its probability among all the classes"""
     for row, pairs in zip(TOY, guesses(student, TOY, ["O", "Li", "Abe"]), strict=True):
@@ -155,18 +77,39 @@ def top_probabilities(student: Student) -> None:
         expect_close(got, row[columns], f"{student.asked}, for its classes {columns},", 1e-3, mistakes=mistakes)
 
 
-@inference.check(points=0.75, backed_by=[top_three, top_probabilities])
+@inference.check(points=1.75, backed_by=[top_three, top_probabilities])
 def any_k(student: Student) -> None:
     """top_predictions gives k classes, or all of them if there are fewer"""
+    repeats = "A class is given twice. If there are fewer than k, give each once."
+    miscounted = "`k` is ignored, capped or miscounted."
     wide = student.rng.uniform(0.1, 1, (3, len(CLASSES)))
-    for table, k in ((TOY, 1), (TOY, 2), (wide, 3), (wide, 12), (TOY, 5), (TOY, 9), (TOY[:, :2], 3)):
+    for table, k in ((TOY, 1), (TOY, 2), (wide, 3), (wide, 12), (wide, 18), (TOY, 5), (TOY, 9), (TOY[:, :2], 3)):
         wanted = min(k, table.shape[1])
-        for pairs in guesses(student, table, ["O", "Abe"] * (150 if table is wide else 1), k=k):
+        for pairs in guesses(student, table, ["O", "Abe"], k=k):
             message = f"{student.asked} gave a name {len(pairs)} classes, expected {wanted}"
-            expect(len(pairs) == wanted, message, cause="`k` is ignored, capped or miscounted.")
+            expect(len(pairs) == wanted, message, cause=repeats if len(dict(pairs)) < len(pairs) else miscounted)
 
 
-@inference.check(points=0.75, backed_by=[top_three, top_probabilities])
+@inference.check(points=1.75, backed_by=[top_three, top_probabilities])
+def many_names_and_sure_models(student: Student) -> None:
+    """top_predictions takes a thousand names, and probabilities that are tiny or equal"""
+    few, picks = ["O", "Li", "Abe"], student.rng.integers(3, size=1103)
+    usual = guesses(student, TOY, few)
+    if passes(top_three.run, student):
+        for index, pairs in zip(picks, guesses(student, TOY, [few[index] for index in picks]), strict=True):
+            message = f"{student.asked} gave {few[index]!r} {pairs}, but {usual[index]} among three names"
+            expect(close(pairs, usual[index]), message, cause="A name's guesses change in a long list of names.")
+    if passes(top_three.run, student) and passes(top_probabilities.run, student):
+        for row, pairs, before in zip(SURE, guesses(student, SURE, few), usual, strict=True):
+            wanted, got = np.sort(row)[::-1][: len(before)], np.array([value for _, value in pairs])
+            message = f"{student.asked} gave a name the probabilities {got.tolist()}, expected {wanted.tolist()}"
+            cause = "Classes whose probabilities are tiny or equal are dropped or repeated."
+            expect(len(dict(pairs)) == len(wanted), message, cause=cause)
+            right = np.allclose([got, row[list(dict(pairs))]], wanted, rtol=1e-2, atol=0)
+            expect(right, message, "Don't round the probabilities or give them a floor.", keeps=0.3)
+
+
+@inference.check(points=1.5, backed_by=[top_three, top_probabilities])
 def top_form(student: Student) -> None:
     """Each guess is a pair (class, probability), for one name too, and for a model on a GPU"""
     first = probes.top_predictions(student, CLASSES[:5], TOY, ["Li", "O"])

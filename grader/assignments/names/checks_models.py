@@ -11,7 +11,19 @@ from itertools import product
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_each, expect_shape, explaining, once, properties
+from ...checking import (
+    Failure,
+    Slip,
+    Student,
+    close,
+    expect,
+    expect_close,
+    expect_each,
+    expect_shape,
+    explaining,
+    once,
+    properties,
+)
 from ...checking.allowances import keeping, passes
 from ...probing import Floats
 from ...probing.probe import short
@@ -75,14 +87,14 @@ def expect_layers(student: Student, bases: list[Options]) -> None:
 
     @keeping(0.35)
     def size() -> None:
-        for base, (size, depth) in product(bases, [(7, 2), (1, 1), (300, 1)]):
+        for base, (size, depth) in product(bases, [(7, 2), (1, 1), (520, 1)]):
             sizes = {layer.size for layer in layers_of(student, base, hidden_layer_size=size, num_layers=depth)}
             cause = "`hidden_layer_size` is ignored or changed: it is the size of every layer."
             expect(sizes <= {size}, f"{student.asked} uses layers of size {sizes}, expected {size}", cause=cause)
 
-    @keeping(0.15)
+    @keeping(0.35)
     def depth() -> None:
-        for base, depth in product([base for base, layers, _ in found if layers], (2, 1, 5)):
+        for base, depth in product([base for base, layers, _ in found if layers], (2, 1, 9)):
             if (count := len(layers_of(student, base, num_layers=depth))) != depth:
                 message = f"{student.asked} uses {count} layers, expected {depth}"
                 cause = "`num_layers` is ignored or miscounted, or some layers are left out of forward."
@@ -120,22 +132,27 @@ def expect_form(student: Student, family: list[Options]) -> None:
             expect_scores(student, options, BATCH, exact=True)
 
 
-@models.check(points=5)
+@models.check(points=3.25)
 def recurrent_kind(student: Student) -> None:
     """rnn, gru and lstm have num_layers of nn.RNN, nn.GRU or nn.LSTM, with hidden_layer_size units"""
     expect_layers(student, RECURRENT[:3])
 
 
-@models.check(points=4)
+@models.check(points=3.5)
 def recurrent_reads_its_own_name(student: Student) -> None:
     """A recurrent model gives each name a row of scores, which depend on all of that name and on no other"""
     others = [options for options in running(student, RECURRENT) if options not in readers(student)]
-    expect_each(
-        *(partial(expect_own_name, student, each) for each in others[:1]), lambda: expect_form(student, RECURRENT)
-    )
+
+    def hidden_state() -> None:
+        if RECURRENT[2] in runnable(student) and probes.reads_only_the_cell(student, RECURRENT[2]):
+            cause = Slip("The LSTM's cell state is read. Of its pair (h, c), the linear layer takes h.", 0.5)
+            raise Failure(f"the scores of {student.asked} do not depend on the LSTM's output", cause=cause)
+
+    unread = [partial(expect_own_name, student, each) for each in others[:1]]
+    expect_each(*unread, lambda: expect_form(student, RECURRENT), hidden_state)
 
 
-@models.check(points=5, backed_by=[recurrent_kind, recurrent_reads_its_own_name])
+@models.check(points=4.5, backed_by=[recurrent_kind, recurrent_reads_its_own_name])
 def padding_changes_nothing(student: Student) -> None:
     """A recurrent model reads a name's state at its end, whether padding follows or input_length cut it off"""
     advice = "A recurrent layer runs on over the padding. Take each name's state at its own end, the $."
@@ -163,24 +180,24 @@ def padding_changes_nothing(student: Student) -> None:
     expect_each(padding, cut)
 
 
-@models.check(points=4)
+@models.check(points=2.5)
 def cnn_filters(student: Student) -> None:
     """cnn has num_layers of nn.Conv1d, 3 wide, with hidden_layer_size channels"""
     expect_layers(student, CNN[:1])
 
 
-@models.check(points=6)
+@models.check(points=3.75)
 def cnn_reads_its_own_name(student: Student) -> None:
     """cnn scores each name from all its positions, with a nonlinearity after each convolution, at any input_length"""
     family = running(student, CNN)
     expect(probes.bends(student, family[0]), f"{student.asked} runs no convolution")
 
-    @keeping(0.2)
+    @keeping(0.05)
     def positions() -> None:
         for options in family:
             expect_own_name(student, options)
             scores = forward(student, options, ["aaaaaLiaaaaaaa$", "aaaaaaaLiaaaaa$"])
-            cause = Slip("The positions are pooled or summed. The linear layer takes all of them, flattened.", 0.4)
+            cause = Slip("The positions are pooled or summed. The linear layer takes all of them, flattened.", 0.2)
             expect(not close(scores[:1], scores[1:], 1e-5), f"{student.asked} gave two equal rows", cause=cause)
 
     def nonlinear() -> None:
@@ -200,10 +217,18 @@ def cnn_reads_its_own_name(student: Student) -> None:
     expect_each(positions, nonlinear, shapes)
 
 
+def expect_long_names(student: Student, options: Options) -> None:
+    expect_read(student, options, "a" * 300 + "$", [299], "A long name is not read to its end.")
+    if all(probes.reached(student, options, "Novak$")):
+        found = probes.reached(student, options, VOCABULARY[:35] + "$")
+        cause = "Part of a long name is dropped or detached, so nothing is learned from it."
+        expect(all(found), f"{student.asked} reaches {sum(found)} of {len(found)} positions", cause=cause)
+
+
 ANY = [recurrent_kind, recurrent_reads_its_own_name, cnn_filters, cnn_reads_its_own_name]
 
 
-@models.check(points=4.5, backed_by=ANY)
+@models.check(points=3.5, backed_by=ANY)
 def ready_to_train(student: Student) -> None:
     """forward returns logits, an optimizer would train every layer, and in eval mode nothing is random"""
     family = running(student, RECURRENT + CNN)
@@ -235,18 +260,30 @@ def ready_to_train(student: Student) -> None:
     expect_each(logits, trainable, repeatable)
 
 
-@models.check(points=1.5, backed_by=ANY)
+@models.check(points=2, backed_by=ANY)
 def any_batch_and_device(student: Student) -> None:
-    """forward takes one name, an empty name, a long name and a large batch, and runs on a GPU"""
+    """forward takes one name, an empty name, long names, a large batch and any classes, and runs on a GPU"""
     family = running(student, RECURRENT[:3] + CNN[:1])
 
     def sizes() -> None:
         for options in family:
-            for grid in (["Li$"], ["$", "$"], 90 * BATCH):
+            for grid in (["Li$"], ["$", "$"]):
                 expect_scores(student, options, grid, exact=options in exactly_right(student))
             if options in RECURRENT and options in readers(student):
-                expect_read(student, options, "a" * 100 + "$", [99], "A long name is not read to its end.")
+                expect_long_names(student, options)
+            if passes(expect_own_name, student, options):
+                few, many = forward(student, options, BATCH), forward(student, options, 370 * BATCH)
+                cause = "A name's scores change with the size of its batch."
+                expect_close(many, np.tile(few, (370, 1)), student.asked, cause=cause)
+                if options in CNN:
+                    long = options | {"input_length": 40}
+                    if passes(expect_scores, student, long, BATCH):
+                        expect_read(student, long, "a" * 39 + "$", [0, 18, 38], "Part of a long name is not read.")
+            for count in (2, 40):
+                scores = probes.scores_of_classes(student, options, count)
+                expect_shape(scores, (len(BATCH), count), student.asked, cause="There is not one score for each class.")
 
+    @keeping(0.25)
     def device() -> None:
         for options in family:
             if not probes.learning(student, options).unregistered:  # those stay behind, and are charged for already

@@ -17,18 +17,20 @@ from ...checking import (
     expect,
     expect_close,
     expect_each,
+    explaining,
     likely,
     log_softmax,
     once,
     properties,
 )
+from ...checking.allowances import keeping, passes
 from ...probing import Floats, Ints
 from ...probing.shared import Step
 from . import probes
 from .grids import VOCABULARY, as_array
 from .rubric import optimization
 
-SIZES = [2, 1, 3, 2000, *range(4, 20)]
+SIZES = [2, 1, 3, 10_000, *range(4, 20)]
 NAMES = [
     [initial + "".join(rest) for rest in islice(product(string.ascii_lowercase, repeat=3), size)]
     for initial, size in zip(string.ascii_uppercase, SIZES, strict=False)
@@ -50,7 +52,7 @@ def many(student: Student) -> list[tuple[int, int]]:
     return drawn if len(drawn) > 3000 else sample(student, 6000, 6000 // len(drawn))  # batch_size is charged elsewhere
 
 
-@optimization.check(points=0.5)
+@optimization.check(points=0.75)
 def batch_size_and_labels(student: Student) -> None:
     """sample_batch gives names of several classes, and the index of each one's class"""
     classes = {label for label, _ in sample(student, 16, count=20)}
@@ -81,8 +83,8 @@ def uniform_classes(student: Student) -> None:
     counts = Counter(label for label, _ in many(student))
     mistakes = {
         "Names are drawn uniformly, so large classes drown the rest. Draw the class first.": SIZES,
-        "The last class is never drawn.": [1] * 19 + [0],
-        "The first class is never drawn.": [0] + [1] * 19,
+        Slip("The last class is never drawn.", 0.4): [1] * 19 + [0],
+        Slip("The first class is never drawn.", 0.4): [0] + [1] * 19,
     }
     chances = {cause: dict(enumerate(np.divide(sizes, sum(sizes)))) for cause, sizes in mistakes.items()}
     cause = "All of a batch is from one class. Draw a class for each example." * (len(counts) == 1)
@@ -94,7 +96,7 @@ def uniform_classes(student: Student) -> None:
         properties.expect_frequencies(pairs, {"one class": 0.05}, f"500 calls of {student.asked}", "", cause)
 
 
-@optimization.check(points=0.5, backed_by=[batch_size_and_labels])
+@optimization.check(points=1.25, backed_by=[batch_size_and_labels])
 def uniform_names(student: Student) -> None:
     """Every name of a class is as likely as the others"""
     if len(set(sample(student, 2, 10))) <= 2:
@@ -104,14 +106,15 @@ def uniform_names(student: Student) -> None:
             missing = {
                 (0,): "The first name of a class is never drawn.",
                 (parts - 1,): "The last name of a class is never drawn.",
-                (*range(1, parts),): "Only the start of a class's list is ever drawn.",
             }
+            if label == 3:
+                missing = {(*range(n, 4),): "Only the start of a long list is ever drawn." for n in (1, 2, 3)}
             cause = missing.get(tuple(part for part in range(parts) if not counts[part]), "")
             what = f"sample_batch, in a class of {SIZES[label]} names that is cut into parts 0 to {parts - 1}"
             properties.expect_frequencies(counts, dict.fromkeys(range(parts), 1 / parts), what, cause=cause)
 
 
-@optimization.check(points=0.75, backed_by=[batch_size_and_labels])
+@optimization.check(points=1, backed_by=[batch_size_and_labels])
 def new_batches(student: Student) -> None:
     """Every call gives a new batch"""
     drawn = sample(student, 16, 20)
@@ -124,6 +127,7 @@ RATE = 0.5
 START = (0.2 * np.sin(np.arange(3 * len(VOCABULARY) + 3) ** 2)).astype(np.float32)  # the weight, and then the bias
 STEEP: Batch = 3 * as_array(["Anna$__", "Hannah$", "Li$____", "Nanna$_", "Ito$___"]), np.array([1, 0, 2, 0, 0])
 GENTLE: Batch = 0.3 * as_array(["Li$_", "Abe$", "Kim$"]), np.array([1, 2, 0])  # only its gradient is shorter than 1
+EXPLODING: Batch = 200 * STEEP[0], STEEP[1]  # exp() of its logits overflows
 # What a loss makes of the logits (batch, classes), before it takes the mean of each example's own class.
 LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "": lambda z: -log_softmax(z),
@@ -168,7 +172,7 @@ def own_loss(student: Student) -> str:
     return likely(step(student, GENTLE).gradient, {kind: gradient(GENTLE, kind) for kind in LOSSES})
 
 
-@optimization.check(points=3.25)
+@optimization.check(points=2.25)
 def one_step(student: Student) -> None:
     """train_step has the optimizer take one step, with the gradient of this batch alone"""
     steps = probes.train_steps(student, START, [GENTLE] * 3, RATE / 5)
@@ -178,7 +182,7 @@ def one_step(student: Student) -> None:
     )
 
 
-@optimization.check(points=2.25)
+@optimization.check(points=2)
 def cross_entropy(student: Student) -> None:
     """The loss is the mean cross-entropy of the logits"""
     taken = step(student, GENTLE)
@@ -190,7 +194,7 @@ def cross_entropy(student: Student) -> None:
         expect_close(numbers(taken)[0], loss(GENTLE), f"the loss from {student.asked}")
 
 
-@optimization.check(points=2.25)
+@optimization.check(points=2)
 def clipping(student: Student) -> None:
     """gradient_clipping scales a gradient longer than 1 down to 1, before the step"""
     for batch in (STEEP, GENTLE):
@@ -198,7 +202,7 @@ def clipping(student: Student) -> None:
         if not whole.any():
             one_step.run(student)
         norm, cause = np.linalg.norm(whole), "The gradient is clipped although gradient_clipping is off."
-        expect(not close(norm, 1), f"the gradient in {student.asked} has norm 1", cause=Slip(cause, 0.25))
+        expect(not close(norm, 1), f"the gradient in {student.asked} has norm 1", cause=Slip(cause, 0.15))
         used = step(student, batch, gradient_clipping=True).gradient
         mistakes = {
             "Nothing was clipped. The flag is ignored, or clipping comes after the step or before backward.": whole,
@@ -260,7 +264,7 @@ def expect_statistics(student: Student, kind: str, batch: Batch, places: tuple[i
         expect_close(got[place], wanted[place], what, mistakes={} if cause else mistakes[place], cause=cause)
 
 
-@optimization.check(points=1.75)
+@optimization.check(points=1.25)
 def statistics(student: Student) -> None:
     """train_step returns the loss, the accuracy and the gradient's norm, from before the step and before clipping"""
     kind = own_loss(student)
@@ -274,13 +278,27 @@ def statistics(student: Student) -> None:
     )
 
 
-@optimization.check(points=0.5, backed_by=[one_step, cross_entropy, clipping])
+@optimization.check(points=1.25, backed_by=[one_step, cross_entropy, clipping])
 def any_batch_and_device(student: Student) -> None:
-    """train_step takes a batch of one or of hundreds, and runs on a GPU"""
-    small = step(student, GENTLE).gradient
-    large = step(student, (np.tile(GENTLE[0], (1, 150, 1)), np.tile(GENTLE[1], 150))).gradient
-    if close(small, gradient(GENTLE)):
-        expect_close(large, small, f"for 150 copies of a batch against one, the gradient in {student.asked}")
-    step(student, (STEEP[0][:, :1], STEEP[1][:1]))
-    for clip in (False, True):
-        probes.train_step_on_gpu(student, START, *STEEP, clip)
+    """train_step takes a batch of one or of hundreds, large logits and an exploding gradient, and runs on a GPU"""
+    small = step(student, GENTLE)
+    if close(small.gradient, gradient(GENTLE)):  # if not, another check charges for it
+        copies = np.tile(GENTLE[0], (1, 300, 1)), np.tile(GENTLE[1], 300)
+        what, cause = "for 300 copies of a batch against one, the gradient", "The step changes with the batch's size."
+        expect_close(step(student, copies).gradient, small.gradient, f"{what} in {student.asked}", cause=cause)
+        counted, clips = passes(statistics.run, student), passes(clipping.run, student)
+        if counted:
+            expect_close(numbers(step(student, copies)), numbers(small), f"for 900 names, {student.asked}", cause=cause)
+        with explaining("Logits and gradients can be huge. Use F.cross_entropy, and put no cap or floor on anything."):
+            for clip in (False, True)[: 1 + (counted and clips)] if counted or clips else ():
+                taken, whole = step(student, EXPLODING, gradient_clipping=clip), gradient(EXPLODING)
+                if counted:
+                    wanted = [loss(EXPLODING), np.linalg.norm(whole)]
+                    expect_close(numbers(taken)[::2], wanted, f"for huge logits, the loss and norm of {student.asked}")
+                if clips:
+                    what = f"for huge logits, the gradient in {student.asked}"
+                    expect_close(taken.gradient, shortened(whole) if clip else whole, what, 1e-3)
+    with keeping(0.3):
+        step(student, (STEEP[0][:, :1], STEEP[1][:1]))
+        for clip in (False, True):
+            probes.train_step_on_gpu(student, START, *STEEP, clip)

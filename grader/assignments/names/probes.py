@@ -136,6 +136,40 @@ def bends(options: Options) -> list[float]:
     return [float((low + high - 2 * middle).abs().max() / (high.abs().max() + 1e-9)) for low, middle, high in lines]
 
 
+@probe("NameClassifier({count} classes{options:keywords})(x)", at="__init__", grad=False)
+def scores_of_classes(options: Options, count: int) -> Floats:
+    return _run(lookup("names.model.NameClassifier")(list(map(str, range(count))), **options).eval(), BATCH)
+
+
+@probe(MODEL, at="forward", grad=False)
+def reads_only_the_cell(options: Options) -> bool:
+    """Whether the scores follow the cell state that nn.LSTM returns, and neither its output nor its hidden state."""
+    model = _same(json.dumps(options))
+
+    def scores(hidden: float, cell: float) -> Any:
+        def scaled(module: nn.Module, _: Any, result: Any) -> Any:
+            if not isinstance(module, nn.LSTM):
+                return None
+            states, (h, c) = result
+            states = states._replace(data=hidden * states.data) if isinstance(states, tuple) else hidden * states
+            return states, (hidden * h, cell * c)
+
+        with nn.modules.module.register_module_forward_hook(scaled):
+            return _run(model, BATCH)
+
+    return torch.equal(scores(1, 1), scores(2, 1)) and not torch.equal(scores(1, 1), scores(1, 2))
+
+
+@probe("backward() through " + MODEL + "(x), where x spells {name},", at="forward")
+def reached(options: Options, name: str) -> list[bool]:
+    """For each position, whether a gradient gets there. That shows an influence too faint to see in the scores."""
+    x = torch.from_numpy(as_array([name, name])).requires_grad_()
+    with suppress(Exception):  # a model need not be differentiable in its input
+        scores = _same(json.dumps(options))(x)
+        return torch.autograd.grad(scores[0, 0], x)[0][:, 0].any(1).tolist()
+    return [False]
+
+
 @probe(MODEL + "(x), with both on a GPU,", at="forward", grad=False)
 def forward_on_gpu(options: Options) -> None:
     model = _new(options)
@@ -147,6 +181,19 @@ def forward_on_gpu(options: Options) -> None:
 def predict(options: Options, names: list[str]) -> Floats:
     with _steady():
         return _same(json.dumps(options)).predict(names)
+
+
+@probe(MODEL + ".predict({names}), with forward's scores times {factor:.0f},", at="predict", grad=False, finite=False)
+def predict_confidently(options: Options, names: list[str], factor: float) -> Floats:
+    model = _same(json.dumps(options))
+    usual = model.forward
+
+    def scaled(*args: Any, **kwargs: Any) -> Any:
+        scores = usual(*args, **kwargs)
+        return (factor * scores[0], *scores[1:]) if isinstance(scores, tuple) else factor * scores
+
+    with _steady(), patch.object(model, "forward", scaled):
+        return model.predict(names)
 
 
 @probe(MODEL + "(str_to_tensor({names}))", at="forward", grad=False)
@@ -173,7 +220,7 @@ def top_predictions(classes: list[str], table: Floats, names: list[str], gpu: bo
         return lookup("names.inference.top_predictions")(on_gpu(model), names, **options)
 
 
-@probe("sample_batch(20 classes of 1 to 2,000 names, {batch_size})")
+@probe("sample_batch(20 classes of 1 to 10,000 names, {batch_size})")
 def sample_batches(names_by_class: list[list[str]], batch_size: int, count: int) -> list[list[list[Any]]]:
     sample = lookup("names.training.sample_batch")
     batches = [sample(names_by_class, batch_size) for _ in range(count)]
