@@ -13,6 +13,7 @@ from . import probes
 from .rubric import train
 
 VOCAB = "zA é\n.ab"
+WIDE = "".join(map(chr, range(0x4E00, 0x4E00 + 400)))  # indices that don't fit in a byte
 V = len(string.printable)
 DECODER = {"vocab": string.printable, "hidden_size": 12, "n_layers": 1}
 
@@ -37,6 +38,7 @@ def expect_looked_up(student: Student) -> None:
     with keeping(0.1):
         for text in (" Aa\n\nz ", VOCAB * 150):
             expect_indices(student, text, VOCAB)
+        expect_indices(student, WIDE[::-1] * 170, WIDE)
         cause = "The result is not a long tensor. Ask for dtype=torch.long."
         expect(kind == "torch.int64", f"{student.asked} gave {kind}, expected torch.int64", cause=cause)
 
@@ -129,6 +131,9 @@ def expect_shapes(student: Student) -> None:
     by_text = alone.swapaxes(0, 1).reshape(alone.shape)
     mistakes = {"The rows are mixed up. Row t * B + b is for position t of text b.": by_text}
     expect_close(logits(student, texts, size=3), alone, student.asked, mistakes=mistakes)
+    cause = "(L, B) works, and one character of each of B texts, (B,), does not. Take B from hidden."
+    with explaining(causes={"": cause}):
+        expect_close(logits(student, texts[0], size=3), alone[:1], student.asked)
     long = student.rng.integers(V, size=(1000, 1))
     for size, inp in ((3, texts), (1, texts[:, 0]), (3, texts[0]), (1, long), (1, np.asarray(texts[0, 0]))):
         [answer] = ask(student, inp, size=size)
@@ -136,18 +141,41 @@ def expect_shapes(student: Student) -> None:
         expect_shape(answer, (inp.size, V), student.asked, cause=cause)
 
 
+def expect_real_sizes(student: Student) -> None:
+    """What holds for a short text holds for a long one, for many texts and for a large vocabulary."""
+    text, _ = reading(student)
+    for shift in (292, 392):
+        high, other, low = (
+            read(student, each, vocab=WIDE) for each in (text + shift, text[::-1] + shift, text + shift - 256)
+        )
+        cause = "Different characters of a large vocabulary are read as the same one."
+        expect(
+            not close(high, other) and not close(high, low), f"{student.asked} gave the same for two texts", cause=cause
+        )
+    if not (passes(expect_state, student) and passes(expect_shapes, student)):
+        return
+    long, texts = student.rng.integers(V, size=(1100, 1)), student.rng.integers(V, size=(3, 70))
+    pieces, others = (logits(student, *np.array_split(long, count)) for count in (22, 37))
+    if close(pieces, others):  # or else rounding errors grow in this decoder
+        cause = "A long text gives other logits in one call than in short pieces."
+        expect_close(logits(student, long), pieces, student.asked, 1e-2, cause=cause)
+    last = read(student, texts[:, -1], hidden_size=100)
+    what = "against that text alone, the last of 70 texts in"
+    expect_close(logits(student, texts, size=70, hidden_size=100)[:, -1], last, f"{what} {student.asked}", 1e-3)
+
+
 def expect_layers(student: Student) -> None:
     """The decoder has the layers and sizes that are asked for, and they work on any device."""
     text, _ = reading(student)
     read(student, text, vocab=VOCAB, n_layers=2)
-    read(student, text + 292, vocab="".join(map(chr, range(300))), hidden_size=100)
     if passes(logits, student, text[:, None]):
-        layers, size, chosen = probes.decoder_layers(student, DECODER)
+        layers, _, chosen = probes.decoder_layers(student, DECODER)
         expect_layers_train(student, layers, spare_allowed=True)
         expect(chosen, f"{student.asked} ignores its argument gru", cause="The GRU is not of the class GRUS[gru].")
-        for name in ("hidden_size", "n_layers"):
-            larger, cause = probes.decoder_layers(student, DECODER | {name: 16})[1], f"{name} is not passed to the GRU."
-            expect(larger > size, f"a larger {name} gives the decoder no more parameters", cause=cause)
+        for name, values in {"hidden_size": (256, 272), "n_layers": (4, 5)}.items():
+            smaller, larger = (probes.decoder_layers(student, DECODER | {name: value})[1] for value in values)
+            message = f"{name}={values[1]} gives the decoder no more parameters than {name}={values[0]}"
+            expect(larger > smaller, message, cause=f"{name} is ignored or capped. Pass it to the GRU as it is.")
     with keeping(0.4):
         read(student, text, way="gpu", n_layers=2)
 
@@ -155,10 +183,10 @@ def expect_layers(student: Student) -> None:
 @train.check(points=1.5)
 def char_tensor(student: Student) -> None:
     """char_tensor gives each character's index in the vocabulary, and refuses any other character"""
-    expect_all(student, {expect_looked_up: 0, expect_edges: 0.4})
+    expect_all(student, {expect_looked_up: 0, expect_edges: 0.2})
 
 
-@train.check(points=3)
+@train.check(points=2.6)
 def decoder_state(student: Student) -> None:
     """The decoder gives logits that depend on all that it has read, in one call or in several"""
     reading(student)
@@ -166,7 +194,7 @@ def decoder_state(student: Student) -> None:
         expect_all(student, {expect_scores: 0.15, expect_state: 0})
 
 
-@train.check(points=1.5, backed_by=[decoder_state])
+@train.check(points=1.75, backed_by=[decoder_state])
 def decoder_shapes(student: Student) -> None:
     """The decoder takes one character, a chunk or a batch, with any sizes and on any device"""
-    expect_all(student, {expect_shapes: 0, expect_layers: 0})
+    expect_all(student, {expect_shapes: 0, expect_real_sizes: 0, expect_layers: 0})

@@ -12,6 +12,7 @@ from ...checking.allowances import expect_all, keeping, passes
 from ...checking.properties import expect_frequencies, fitting_distribution
 from ...probing import Floats
 from . import probes
+from .checks_decoder import WIDE
 from .checks_train import expect_portable
 from .probes import Sample
 from .rubric import evaluate
@@ -30,7 +31,7 @@ GREEDY = "This is greedy: it takes the likeliest character. Draw one at random f
 PRIMES: dict[str, Callable[[str], str]] = {
     "": lambda prime: prime,
     "The prime is ignored, but for its last character. Hand the state on through it.": lambda prime: prime[-1],
-    Slip("The prime's last character is read twice.", 0.3): lambda prime: prime + prime[-1],
+    Slip("The prime's last character is read twice.", 0.2): lambda prime: prime + prime[-1],
     Slip("The prime's last character is never read.", 0.2): lambda prime: prime[:-1],
     Slip("The prime's first character is never read.", 0.3): lambda prime: prime[1:],
     Slip("The prime's last character but one is never read.", 0.3): lambda prime: prime[:-2] + prime[-1],
@@ -70,8 +71,8 @@ def lengths(student: Student) -> None:
     prime, extras = " the\n", set()
     causes = {
         -len(prime): "The prime counts towards predict_len. Only new characters count.",
-        -1: "One character too few is drawn.",
-        1: "One character too many is in the result.",
+        -1: Slip("One character too few is drawn.", 0.45),
+        1: Slip("One character too many is in the result.", 0.45),
     }
     for count in (7, 40, 1100):
         [(text, is_string, *_)] = whole(student, POSITIVE, prime_str=prime, predict_len=count)
@@ -85,7 +86,7 @@ def lengths(student: Student) -> None:
         if count > 7 and extras != {0}:
             early = "It stops early, or cuts the text. No character ends a sample." * (max(extras) <= 0)
             message = f"{student.asked} gave {extra + count} characters after the prime, expected {count}"
-            raise Failure(message, cause=causes.get(extra, "") if len(extras) == 1 else early, keeps=0.5 * (count > 40))
+            raise Failure(message, cause=causes.get(extra, "") if len(extras) == 1 else early, keeps=0.3 * (count > 40))
 
 
 def expect_prime_read(student: Student, prime: str, times: int) -> list[Sample]:
@@ -100,7 +101,7 @@ def expect_prime_read(student: Student, prime: str, times: int) -> list[Sample]:
     return samples
 
 
-@evaluate.check(points=2.5)
+@evaluate.check(points=2.75)
 def reads_the_prime(student: Student) -> None:
     """The decoder reads each character of the prime once, from a fresh state"""
     samples = expect_prime_read(student, "Quiz Bot", 6)
@@ -109,14 +110,14 @@ def reads_the_prime(student: Student) -> None:
     cause = "The first draw is from the logits of the prime's first character. Take the last row."
     early = all(VOCAB.find(each.text[:1]) - VOCAB.find("Q") in NEXT for each in samples)
     expect(not early, f"{student.asked} drew {samples[0].text[:1]!r}, which can only follow 'Q'", cause=cause)
-    with keeping(0.5):
+    with keeping(0.35):
         expect_prime_read(student, f" {''.join(student.rng.choice(list(VOCAB), 998))}\n", 1)
 
 
 @evaluate.check(points=3)
 def feeds_each_character_back(student: Student) -> None:
     """Each character is drawn given all that came before it"""
-    for count, keeps in ((24, 0), (500, 0.5)):
+    for count, keeps in ((24, 0), (1100, 0.35)):
         with keeping(keeps):
             [(drawn, _, read, _)] = sample(student, None, PRIME, count)
         expect(len(drawn) > 2 and read, f"{student.asked} drew {drawn!r}, and ran the decoder {len(read)} times")
@@ -191,7 +192,7 @@ def tempered(student: Student) -> None:
     if passes(untempered, student):
         for times, length, value in ((1, 300, 0.5), (1, 500, 1.5), (1, 300, 3.0), (100, 1, 0.2)):
             if length > 1 or passes(lengths, student):
-                with keeping(0.5 * (value != 0.5)):
+                with keeping(0.3 * (value != 0.5)):
                     expect_draws(student, draws(student, times, length, temperature=value), value)
         return
     # The draws are wrong already, so only ask that a colder one is more cautious.
@@ -207,13 +208,13 @@ def draws_are_right(student: Student) -> bool:
     return passes(untempered, student) and passes(tempered, student)
 
 
-@evaluate.check(points=2.5)
+@evaluate.check(points=2.75)
 def character_frequencies(student: Student) -> None:
     """Characters come up as often as the decoder says"""
     untempered(student)
 
 
-@evaluate.check(points=3.25)
+@evaluate.check(points=2.5)
 def temperature(student: Student) -> None:
     """The logits are divided by the temperature"""
     tempered(student)
@@ -228,10 +229,17 @@ def expect_own_vocabulary(student: Student) -> None:
         message = f"{student.asked}, with another vocab, drew {drawn!r}, and the decoder read {''.join(read[-1:])!r}"
         expect(set("".join(read)) <= set(PRIME + drawn), message, cause=cause)
     with explaining(causes={"is not in|not found|not those of": cause}), keeping(0.3):
-        vocab = "".join(map(chr, range(0xC0, 0xC0 + 150)))
-        drawn = sample(student, 30.0 * (np.arange(150) > 140), "Ñé", 30, vocab=vocab)[0].text
-        message = f"{student.asked} drew {drawn[:12]!r}, from a vocab of 150 other letters"
-        expect(set(drawn) <= set(vocab), message, "Take each character from self.decoder.vocab.")
+        drawn = sample(student, np.linspace(1.5, 1, len(WIDE)), WIDE[-2:], 200, vocab=WIDE, temperature=1.0)[0].text
+        message = f"{student.asked} drew {drawn[:12]!r}..., from a vocab of {len(WIDE)} other letters"
+        expect(set(drawn) <= set(WIDE), message, "Take each character from self.decoder.vocab.")
+    with keeping(0.3):
+        if passes(untempered, student) and passes(lengths, student):  # a right one misses them once in 10 ** 18
+            cause = "Part of a large vocabulary is never drawn. Use all of it."
+            expect(set(drawn) & set(WIDE[-100:]), f"{message}, and none of the last 100", cause=cause)
+        if set("".join(usual.read)) <= set(PRIME + usual.text):
+            [(drawn, _, read, _)] = sample(student, None, WIDE[300:303], 9, vocab=WIDE)
+            message = f"{student.asked}, with a vocab of {len(WIDE)}, fed in characters that are not in the text"
+            expect(set("".join(read)) <= set(WIDE[300:303] + drawn), message, "Keep the indices in a long tensor.")
 
 
 def expect_edges(student: Student) -> None:
@@ -273,7 +281,7 @@ def prime_and_length(student: Student) -> None:
     expect_all(student, {lengths: 0.2, expect_own_vocabulary: 0})
 
 
-@evaluate.check(points=1.25, backed_by=SUBSTANCE)
+@evaluate.check(points=1.5, backed_by=SUBSTANCE)
 def edges(student: Student) -> None:
     """It works with the defaults, short texts, a low temperature, and any decoder on any device"""
-    expect_all(student, {expect_edges: 0.1, expect_cold: 0, lambda student: expect_portable(student, "evaluate"): 0.2})
+    expect_all(student, {expect_edges: 0.35, expect_cold: 0, lambda student: expect_portable(student, "evaluate"): 0.2})

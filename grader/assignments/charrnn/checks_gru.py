@@ -20,6 +20,8 @@ OPTIONS: Options = {"num_layers": 2, "bias": False, "batch_first": True, "bidire
 OTHER_NAMES = "The parameters don't have the names and shapes of nn.GRU's, so its weights can't be loaded."
 UNREGISTERED = "The weights are not parameters of the module, so they would never be trained. Use register_parameter."
 MISCOUNTED = "The output does not have one state for each step of the input."
+UNGATED = "This is a plain RNN: the input acts on each unit through one weighted sum, so there are no gates r and z."
+FIRST_SIZES = ((300, 8), (100, 100), (5, 300))
 DROPPED = str(MISTAKES["stateless"])
 
 
@@ -51,7 +53,7 @@ def expect_torchs_weights(student: Student, options: Options, positional: bool =
     expect(len(found) == len(wanted), message, cause=Slip("It has entries that nn.GRU would refuse to load.", 0.4))
 
 
-@gru.check(points=2.5, needs=[written_out])
+@gru.check(points=2, needs=[written_out])
 def parameter_names(student: Student) -> None:
     """One layer has the parameters of nn.GRU, by name and shape"""
     expect_torchs_weights(student, SIZES)
@@ -61,30 +63,39 @@ def builds(student: Student, option: str) -> bool:
     return passes(gru_weights, student, SIZES | {option: OPTIONS[option]})
 
 
-@gru.check(points=1.5, needs=[written_out])
+def expect_first_values(student: Student, options: Options) -> None:
+    advice, bound = "Draw every weight and bias uniformly from that range.", options["hidden_size"] ** -0.5
+    span = "the range from -1 / sqrt(hidden_size) to 1 / sqrt(hidden_size)"
+    for name, values in gru_first_values(student, options).items():
+        largest, what = np.abs(values).max(initial=0), f"{name} of {student.asked}"
+        expect(largest, f"{what} is all zeros", f"Use {span}.", cause="A parameter starts at zero, or is left empty.")
+        message, cause = (
+            f"{what} reaches {largest:.3g}, expected up to {bound:.3g}",
+            f"A parameter starts outside {span}.",
+        )
+        expect(largest < 1.0001 * bound, message, advice, cause=cause)
+        cause = f"A parameter's first values don't fill {span} evenly."
+        for count in np.histogram(values, 4, (-bound, bound))[0]:
+            message = f"{what} has {count / values.size:.0%} of its values in one quarter of the range"
+            expect(not implausible(count, values.size, 0.25, risk=5e-10), message, advice, cause=cause)
+
+
+@gru.check(points=2, needs=[written_out])
 def first_values(student: Student) -> None:
     """Parameters start uniformly at random within 1 / sqrt(hidden_size) of zero
 
-    A correct GRU fails once in 10 million runs at most: 80 counts, each with a risk of 1e-9.
+    A correct GRU fails once in 10 million runs at most: 112 counts, each with a risk of 5e-10.
     """
-    advice = (
-        "Fill every weight and bias from the uniform distribution between -k and k, with k = 1 / sqrt(hidden_size)."
-    )
-    options: Options = {"input_size": 5, "hidden_size": 64}
+    options: Options = {"input_size": 5, "hidden_size": 25}
     options |= {name: OPTIONS[name] for name in ("num_layers", "bidirectional") if builds(student, name)}
     one, other = gru_first_values(student, options), gru_first_values(student, options)
     expect(one, f"{student.asked} has no parameters")
+    for each in (options, *({"input_size": width, "hidden_size": size} for width, size in FIRST_SIZES)):
+        expect_first_values(student, each)
     for name, values in one.items():
-        largest, what = np.abs(values).max(initial=0), f"{name} of {student.asked}"
-        expect(largest, f"{what} is all zeros", advice, cause="A parameter starts at zero, or is left empty.")
-        cause = "A parameter starts outside the range from -1 / sqrt(hidden_size) to 1 / sqrt(hidden_size)."
-        expect(largest < 1.0001 / 8, f"{what} reaches {largest:.3g}, expected up to 0.125", advice, cause=cause)
-        cause = "A parameter's first values don't fill the range from -1 / sqrt(hidden_size) to 1 / sqrt(hidden_size)."
-        for count in np.histogram(values, 4, (-1 / 8, 1 / 8))[0]:
-            message = f"{what} has {count / values.size:.0%} of its values in one quarter of the range"
-            expect(not implausible(count, values.size, 0.25, risk=1e-9), message, advice, cause=cause)
+        message = f"{name} is the same in two GRUs"
         cause = "Every new GRU has the same first values. Don't seed the generator in __init__."
-        expect(not np.array_equal(values, other.get(name, ())), f"{what} is the same in two GRUs", cause=cause)
+        expect(not np.array_equal(values, other.get(name, ())), message, cause=cause)
 
 
 class Equations(NamedTuple):
@@ -104,6 +115,14 @@ def observed(net: Net, x: Floats, h: Floats) -> Floats:
     return net.step(x, h) if habits(net.student).takes_state else net(np.stack([-x, x]), h[None])[0][-1]
 
 
+def ungated(net: Net) -> bool:
+    """Whether a unit's slope along the input points the same way everywhere. A gate would turn it."""
+    x, h = 2 * net.random(8, 1, 3), np.tile(net.random(8, 1, 4), (1, 3, 1)).reshape(-1, 4)
+    up, down = (net.step((x + nudge * np.eye(3, dtype=x.dtype)).reshape(-1, 3), h) for nudge in (0.005, -0.005))
+    spreads = np.linalg.svd((up - down).reshape(8, 3, 4).transpose(2, 0, 1), compute_uv=False)
+    return bool((spreads[:, 1] <= 0.005 * spreads[:, 0]).sum() >= 3)  # the fourth may be at a ReLU's corner
+
+
 @once
 def equations(student: Student) -> Equations:
     """Look for the fewest mistakes that give the student's step."""
@@ -120,14 +139,18 @@ def equations(student: Student) -> Equations:
                     slips = [MISTAKES[each] for each in made] + [ORDER] * (named and blocks is not ways[0])
                     keeps = max(0.05, 1 - sum(1 - slip.keeps for slip in slips))
                     failure = Failure(message, cause=" ".join(slips), keeps=keeps)
+                    if {"only n", "no reset"} <= {*made}:
+                        failure = Failure(message, cause=UNGATED)
                     if not slips and not named:
-                        failure = Failure("the equations are right, with other weights", cause=OTHER_NAMES, keeps=0.6)
+                        failure = Failure("the equations are right, with other weights", cause=OTHER_NAMES, keeps=0.9)
                     return Equations(net, blocks, made, failure if slips or not named else None)
+    if ungated(net):
+        return Equations(net, None, (), Failure(message, "Write the sheet's four equations.", cause=UNGATED))
     # With no weights at all, an update gate is one half, and keeps that much of the state.
     blank = replace(net, weights={name: 0 * weight for name, weight in net.weights.items()})
     gated = habits(student).takes_state and close(blank.step(x, h) - blank.step(x, 0 * h), h / 2)
     advice = "Compare each line with the equations, and try the sheet's worked example."
-    return Equations(net, None, (), Failure(message, advice, keeps=0.2 * gated))
+    return Equations(net, None, (), Failure(message, advice, keeps=0.25 if gated else 0.05))
 
 
 def place_of_equations(student: Student) -> str:
@@ -140,14 +163,14 @@ def place_of_equations(student: Student) -> str:
     return ""
 
 
-@gru.check(points=9, needs=[written_out])
+@gru.check(points=8.5, needs=[written_out])
 def one_step(student: Student) -> None:
     """One step follows the equations"""
     if failure := equations(student).failure:
         failure.where = place_of_equations(student)
         raise failure
-    with keeping(0.6):
-        for size, batch in ((100, 2), (256, 32)):  # those of the sheet's commands
+    with keeping(0.45):
+        for size, batch in ((100, 2), (260, 70)):  # at least those of the sheet's commands
             net = Net.new(student, input_size=size, hidden_size=size)
             shapes = [np.shape(net.weights.get(name, ())) for name in NAMES]
             expect(
@@ -185,7 +208,7 @@ def expect_chained(found: Equations, length: int, batch: int) -> None:
         expect_close(output, wanted, f"against its own single steps, {what}", advice=advice, mistakes=mistakes)
 
 
-@gru.check(points=5.5, needs=[written_out])
+@gru.check(points=6, needs=[written_out])
 def sequences(student: Student) -> None:
     """Each step of a sequence starts from the state that the step before made"""
     found = equations(student)
@@ -193,9 +216,14 @@ def sequences(student: Student) -> None:
     x, hx = 2 * found.net.random(2, 2, 3), found.net.inputs(1, 2)[1]
     one, other = (found.net(np.stack([first, x[1]]), hx)[0][-1] for first in (x[0], -x[0]))
     expect(not close(one, other, 1e-6), f"the last output of {student.asked} ignores the first input", cause=DROPPED)
-    with keeping(0.5):
+    with keeping(0.25):
         expect_chained(found, 4, 4)
         expect_chained(found, 1100, 2)  # --infer reads a prime of 1,000 characters
+        if habits(student).takes_state and not habits(student).one_step:
+            net = Net.new(student, input_size=100, hidden_size=100)
+            x, hx = net.inputs(256, 32)  # as the validation text is read
+            output, what = net(x, hx, "eval")[0], f"against its own single step, the last output of {student.asked}"
+            expect_close(output[-1], net.step(x[-1], output[-2]), what)
 
 
 def expect_both_results(student: Student) -> None:
@@ -237,4 +265,4 @@ SUBSTANCE = [one_step, sequences]
 def hx_and_h_n(student: Student) -> None:
     """forward starts from hx or from zeros, and returns the output and the last state"""
     habits(student)
-    expect_all(student, {expect_first_state: 0, expect_both_results: 0.15})
+    expect_all(student, {expect_first_state: 0, expect_both_results: 0})

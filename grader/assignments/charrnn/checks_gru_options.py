@@ -10,6 +10,7 @@ import numpy as np
 
 from ...checking import Check, Failure, Student, close, expect, expect_close, expect_shape, explaining, once
 from ...checking.allowances import expect_all, keeping, passes
+from ...checking.failures import keywords
 from ...checking.properties import expect_frequencies, fitting_distribution
 from ...probing import Floats
 from .checks_gru import (
@@ -19,6 +20,7 @@ from .checks_gru import (
     expect_torchs_weights,
     observed,
     one_state,
+    one_step,
     sequences,
     written_out,
 )
@@ -30,7 +32,14 @@ NO_DROPOUT = "Dropout between the layers has no effect in training mode."
 
 
 def option(points: float) -> Callable[[Callable[[Student], None]], Check]:
-    return gru.check(points, needs=[written_out], backed_by=SUBSTANCE)
+    """The options are those of a GRU, so they count only for a layer that has gates."""
+    return gru.check(points, needs=[written_out], backed_by=[one_step])
+
+
+@once
+def takes_long_inputs(student: Student) -> bool:
+    net = Net.new(student)
+    return passes(net, *net.inputs(260, 33))
 
 
 def expect_results(
@@ -41,14 +50,17 @@ def expect_results(
     if not close(output, wanted[0]):
         expect_close(output, wanted[0], f"the output of {net.student.asked}", mistakes=mistakes())
     cause = "The output is right and h_n is not. It holds the state that each layer and direction ended in, in order."
-    with keeping(0.5):
+    with keeping(0.2):
         expect_close(h_n, wanted[1], f"h_n of {net.student.asked}", mistakes=h_n_mistakes, cause=cause)
 
 
-def expect_stacked(student: Student, **options: Any) -> None:
+def expect_stacked(student: Student, length: int = 3, batch: int = 2, **options: Any) -> None:
     """The top layer is a GRU of its own, which reads the output of the GRU below."""
     net = Net.new(student, **options)
-    (x, hx), ways = net.inputs(3, 2), 1 + options.get("bidirectional", False)
+    (x, hx), ways = net.inputs(length, batch), 1 + options.get("bidirectional", False)
+    if ways == 2 and np.shape(net.weights.get("weight_ih_l1", ())) == (12, 4):
+        cause = "A later layer is made for the width of one direction. It reads both, so its input is 2 H wide."
+        raise Failure(f"weight_ih_l1 of GRU(3, 4{keywords(options)}) has shape (12, 4), expected (12, 8)", cause=cause)
     net(x, hx)
     top = {"num_layers": 1, "input_size": ways * 4}
     lower, upper = net.split({"num_layers": options["num_layers"] - 1}, top, r"_l\d+", "_l0")
@@ -58,7 +70,7 @@ def expect_stacked(student: Student, **options: Any) -> None:
     h_n_mistakes = {"h_n holds the last layer alone. It needs a row for each layer.": end}
 
     def mistakes() -> dict[str, Floats]:
-        by_direction = hx.reshape(ways, -1, 2, 4).swapaxes(0, 1).reshape(hx.shape)
+        by_direction = hx.reshape(ways, -1, batch, 4).swapaxes(0, 1).reshape(hx.shape)
         square = {} if x.shape != below.shape else {
             "Every layer reads the GRU's input. A layer reads the output of the one below.": upper(x, start)[0],
             "Every layer uses the weights of layer 0.": lower.but(num_layers=1)(below, start)[0],
@@ -85,9 +97,10 @@ def expect_stacked(student: Student, **options: Any) -> None:
 def stacks(student: Student) -> None:
     with explaining("Each layer has its own weights and its own row of hx, and reads the output of the layer below."):
         expect_stacked(student, num_layers=2, input_size=4)
-        with keeping(0.4):
-            for layers in (2, 3, 11):
-                expect_stacked(student, num_layers=layers)
+        for layers in (2, 3, 11):
+            expect_stacked(student, num_layers=layers)
+        if takes_long_inputs(student):
+            expect_stacked(student, 260, 33, num_layers=2)
 
 
 def expect_unbiased(student: Student, **options: Any) -> None:
@@ -104,7 +117,7 @@ def expect_unbiased(student: Student, **options: Any) -> None:
 def expect_transposed(student: Student, **options: Any) -> None:
     net = Net.new(student, **options)
     plain, cause = net.but(batch_first=False), "A reshape or a view is no transpose: it mixes the sequences."
-    for length, batch in ((3, 3), (5, 2)):  # the first can't raise, so its answer shows the cause
+    for length, batch in [(3, 3), (5, 2)] + [(260, 33)] * takes_long_inputs(student):  # the first can't raise
         x, hx = net.inputs(length, batch)
         (output, h_n), swapped = plain(x, hx), x.swapaxes(0, 1)
 
@@ -124,10 +137,10 @@ def expect_transposed(student: Student, **options: Any) -> None:
             net(swapped, None)
 
 
-def expect_two_ways(student: Student, **options: Any) -> None:
+def expect_two_ways(student: Student, length: int = 5, **options: Any) -> None:
     """The reverse direction is a GRU of its own, which reads the input from the end."""
     net = Net.new(student, **options)
-    x, hx = net.inputs(5, 3)
+    x, hx = net.inputs(length, 3)
     with explaining(causes={r"4\), expected \(\d, 3, 8": "The two directions' outputs are not joined side by side."}):
         net(x, hx)
     ahead, back = net.split({"bidirectional": False}, {"bidirectional": False}, "_reverse$", "")
@@ -160,7 +173,10 @@ def expect_unbatched(student: Student, **options: Any) -> None:
     net = Net.new(student, **options)
     x, hx = net.inputs(5, 2)
     output, h_n = net.but(batch_first=False)(x, hx)
-    with explaining("Without a batch axis, neither result has one, and batch_first changes nothing."):
+    cause = "A batch works, and one sequence (L, input_size) does not. Then neither hx nor a result has a B axis."
+    if options.get("batch_first") and passes(expect_unbatched, student, **options | {"batch_first": False}):
+        cause = "batch_first breaks an input without a batch axis. Such an input must not be transposed."
+    with explaining(causes={"": cause}):
         expect_results(net, x[:, 0], hx[:, 0], (output[:, 0], h_n[:, 0]))
         if passes(net.but(batch_first=False), x[:1], None):
             net(x[:1, 0], None)
@@ -180,13 +196,13 @@ def working(student: Student, *but: str) -> Options:
     return {name: OPTIONS[name] for name, test in TESTS.items() if name not in but and passes(test, student)}
 
 
-@option(3.5)
+@option(2.5)
 def stacked_layers(student: Student) -> None:
     """With num_layers, each layer reads the one below"""
     stacks(student)
 
 
-@option(1.5)
+@option(1)
 def without_bias(student: Student) -> None:
     """With bias=False there are no biases"""
     TESTS["bias"](student)
@@ -198,13 +214,15 @@ def batch_first(student: Student) -> None:
     TESTS["batch_first"](student)
 
 
-@option(3.5)
+@option(2.5)
 def both_directions(student: Student) -> None:
     """A bidirectional GRU also reads from the end"""
     TESTS["bidirectional"](student)
+    if takes_long_inputs(student):
+        expect_two_ways(student, 260, bidirectional=True)
 
 
-@option(2)
+@option(2.25)
 def dropout(student: Student) -> None:
     """Dropout acts between layers, in training mode only"""
     net = Net.new(student, input_size=2, hidden_size=2, num_layers=2, dropout=0.25)
@@ -213,7 +231,7 @@ def dropout(student: Student) -> None:
     x, hx = (np.repeat(abs(each), 500, 1) for each in net.inputs(2, 1))
     whole, dropped, what = net.but(dropout=0.0)(x, hx)[0], net(x, hx)[0], student.asked
     expect(not close(dropped, whole), f"{what} gave the same output as with dropout=0", cause=NO_DROPOUT)
-    with keeping(0.25):
+    with keeping(0.05):
         cause = "Dropout is on in eval mode. Pass it self.training."
         expect_close(net(x, hx, "eval")[0], whole, student.asked, cause=cause)
         single = Net.new(student, dropout=0.5)
@@ -222,7 +240,7 @@ def dropout(student: Student) -> None:
         expect_close(single.but(dropout=0.0)(*given)[0], single(*given)[0], student.asked, cause=cause)
         if passes(stacks, student) and len(x) == 2:
             expect_masks(net, x, hx, dropped, what)
-            with keeping(0.6):
+            with keeping(0.2):
                 expect_stacked(student, num_layers=3, dropout=1.0)
 
 
@@ -256,11 +274,12 @@ def expect_masks(net: Net, x: Floats, hx: Floats, dropped: Floats, what: str) ->
     expect_frequencies(counts, fair, what, "Drop each value on its own.", fitting_distribution(counts, mistakes))
 
 
-@gru.check(2.5, needs=[written_out], backed_by=[sequences])
+@gru.check(4.5, needs=[written_out], backed_by=[sequences])
 def gradients(student: Student) -> None:
     """Gradients reach the input, hx and every parameter, back through all the steps"""
-    cause = "A gradient is not that of what forward computes: part of it is cut off, as by detach() or .data."
-    for options, length, keeps in (({}, 4, 0), (working(student, "batch_first"), 3, 0.4), ({}, 260, 0.4)):
+    cause = "A gradient is not that of what forward computes."
+    advice = "Look for detach(), .data, no_grad() and writing into a tensor that is still needed."
+    for options, length, keeps in (({}, 4, 0), (working(student, "batch_first"), 3, 0.4), ({}, 260, 0.1)):
         net = Net.new(student, **options)
         x, hx = net.inputs(length, 2)
         # Large biases keep the update gate near 1, so the gradient reaches the start of a long sequence.
@@ -272,16 +291,16 @@ def gradients(student: Student) -> None:
             for name, slope in slopes.items():
                 what = f"the slopes of (output, h_n) along {name}, against small changes of it: {student.asked}"
                 expect(slope.ndim == 2 and len(slope) == 2, f"{what} gave shape {slope.shape}")
-                expect_close(slope[0], slope[1], what, 1e-2, cause=cause)
+                expect_close(slope[0], slope[1], what, 1e-2, advice, cause=cause)
 
 
-@option(1)
+@option(1.5)
 def without_a_batch_axis(student: Student) -> None:
     """One sequence may come without a batch axis"""
     unbatched(student)
 
 
-@option(1.5)
+@option(2.25)
 def options_together(student: Student) -> None:
     """The options that work alone also work together"""
     options, layers = working(student), working(student, "batch_first")
@@ -294,15 +313,16 @@ def options_together(student: Student) -> None:
             expect_unbiased(student, **layers)
         if "batch_first" in options:
             expect_transposed(student, **options)
-        with keeping(0.4):
+        with keeping(0.1):
             if passes(unbatched, student):
                 expect_unbatched(student, **options)
-            if passes(expect_torchs_weights, student, SIZES):
-                expect_torchs_weights(student, SIZES | options)
-                usual = {"num_layers": 1, "bias": True, "batch_first": False, "dropout": 0.0, "bidirectional": False}
-                if len(options) == len(OPTIONS):
-                    with explaining("Keep the constructor's arguments in torch's order."):
-                        expect_torchs_weights(student, SIZES | usual | options, positional=True)
+            expect_torchs_weights(student, SIZES | options)
+            usual = {"num_layers": 1, "bias": True, "batch_first": False, "dropout": 0.0, "bidirectional": False}
+            if len(options) == len(OPTIONS):
+                with explaining("Keep the constructor's arguments in torch's order."):
+                    expect_torchs_weights(student, SIZES | usual | options, positional=True)
+    missing = " and ".join(name for name in OPTIONS if name not in options)
+    expect(not missing, f"{missing} must work alone before all the options can be tried together", keeps=0.25)
 
 
 def expect_edges(student: Student) -> None:
@@ -342,7 +362,7 @@ def expect_device_and_dtype(student: Student) -> None:
         expect(output.dtype == float, f"{student.asked} gave {output.dtype}, expected float64", cause=cause)
 
 
-@option(1.5)
+@gru.check(1.5, needs=[written_out], backed_by=SUBSTANCE)
 def edges(student: Student) -> None:
     """It works with axes of size 1, with large inputs, on any device and in any dtype"""
     habits(student)

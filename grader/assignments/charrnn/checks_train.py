@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, once
+from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, explaining, once
 from ...checking.allowances import expect_all, first_that_runs, keeping, passes
 from ...checking.properties import expect_optimizer_steps, expect_own_gradients
 from ...probing import Floats, Ints
@@ -32,6 +32,7 @@ GRADIENTS = OBJECTIVES | {
     "detached": "The hidden state is detached at each character, so no gradient flows back through time.",
     "uphill": "The step goes uphill. Minimise the criterion as it is.",
 }
+CUT = "A long chunk is cut short. Every position counts."
 
 
 class Trained(NamedTuple):
@@ -41,11 +42,15 @@ class Trained(NamedTuple):
     what: str
 
 
-def trained(student: Student, length: int, *batch: int, calls: int = 1) -> Trained:
-    weights = (student.rng.normal(size=(2, 5, 3)) * [[[0.3 if length < 99 else 0.1]], [[1]]]).astype(np.float32)
-    chunks = [np.cumsum(student.rng.integers(1, 5, size=(length + 1, *batch)), 0) % 5 for _ in range(calls)]
-    steps = probes.train(student, weights, chunks, f"shapes {(length, *batch)}")
-    sound = len(steps) == calls and all(array.shape == (30,) for step in steps for array in step[1:5])
+def trained(student: Student, length: int, *batch: int, calls: int = 1, size: int = 5) -> Trained:
+    """With a larger vocabulary `size` come logits as large as a trained model's."""
+    scales = [[[0.3 if length < 99 else 0.1]], [[1 if size == 5 else 6]]]
+    weights = (student.rng.normal(size=(2, size, 3)) * scales).astype(np.float32)
+    chunks = [np.cumsum(student.rng.integers(1, size, size=(length + 1, *batch)), 0) % size for _ in range(calls)]
+    steps = probes.train(
+        student, weights, chunks, f"shapes {(length, *batch)}" + f" and a vocab of {size}" * (size != 5)
+    )
+    sound = len(steps) == calls and all(array.shape == (weights.size,) for step in steps for array in step[1:5])
     expect(sound, f"{student.asked} changed the decoder's parameters")
     return Trained(weights.astype(float), chunks[0].reshape(length + 1, -1), steps, student.asked)
 
@@ -87,6 +92,14 @@ def expect_loss(call: Trained) -> None:
     expect_close(returned.item(), loss, what, advice=advice, mistakes=mistakes)
 
 
+def is_cut(call: Trained) -> bool:
+    """Whether it returned the loss of the chunk's first or last positions."""
+    lengths = (32, 50, 64, 100, 128, 150, 200, 256)
+    pieces = [piece for length in lengths for piece in (call.chunk[: length + 1], call.chunk[-length - 1 :])]
+    returned = call.steps[0].returned
+    return isinstance(returned, float) and any(close(returned, leaky_loss(call.weights, each), 1e-5) for each in pieces)
+
+
 def expect_downhill(call: Trained) -> None:
     """Only the direction counts: a sum, a mean and a clipped norm differ in the length of the step."""
     weights, chunk, [step, *_], what = call
@@ -103,25 +116,31 @@ def expect_downhill(call: Trained) -> None:
         raise Failure(f"{what} moved the weights {angle():.1f} degrees away from downhill", advice, cause=cause)
 
 
-@train.check(points=1.75)
+@train.check(points=1.5)
 def returns_the_loss(student: Student) -> None:
     """train returns the chunk's mean loss"""
     call, batch = usual(student)
     expect_loss(call)
     with keeping(0.4):
-        expect_loss(trained(student, 260, *batch))
+        long = trained(student, 260, *batch)
+        with explaining(causes={r"gave [\d.]+, expected": CUT} if is_cut(long) else {}):
+            expect_loss(long)
+    expect_loss(trained(student, 40, *batch, size=400))
 
 
-@train.check(points=3)
+@train.check(points=2.75)
 def steps_the_optimizer(student: Student) -> None:
     """Each call takes one step of the optimizer, with nothing left from the call before"""
     steps = usual(student)[0].steps
     stepped = any((step.after != step.before).any() for step in steps)
     with keeping(0.05 * stepped):  # so that the direction of the step counts
         expect_each(lambda: expect_optimizer_steps(student, steps), lambda: expect_own_gradients(student, steps))
+    with keeping(0.3):
+        steps = trained(student, 2, *usual(student)[1], calls=130).steps
+        expect_optimizer_steps(student, steps)
 
 
-@train.check(points=2.75, backed_by=[steps_the_optimizer])
+@train.check(points=3.4, backed_by=[steps_the_optimizer])
 def follows_the_gradient(student: Student) -> None:
     """The step goes down the gradient of the whole chunk's loss"""
     call, batch = usual(student)
@@ -131,8 +150,9 @@ def follows_the_gradient(student: Student) -> None:
     try:
         expect_downhill(trained(student, 260, *batch))
     except Failure as failure:
-        cause = "A short chunk is right and a long one is not: the chunk or its gradient is cut, as by detach()."
-        failure.cause, failure.keeps = failure.cause or cause * (not failure.fault), 0.3
+        cause = "A short chunk is right and a long one is not: the chunk or its gradient is cut."
+        failure.cause, failure.keeps = failure.cause or cause * (not failure.fault), 0.35
+        failure.advice = "Look for a slice of the chunk, or a detach() of the state."
         raise
 
 
@@ -140,8 +160,9 @@ def expect_any_shape(student: Student) -> None:
     """train takes one chunk, or several side by side, of any length."""
     call = usual(student)[0]
     tests = [test for test in (expect_loss, expect_downhill) if passes(test, call)]
-    shares = {(6, 3): 0, (5,): 0, (4, 4): 0.3, (4, 50): 0.3, (5, 1): 0.5, (1, 2): 0.6, (1,): 0.6}
-    for shape, keeps in shares.items():
+    shares = {(6, 3): 0, (5,): 0, (4, 4): 0.1, (4, 70): 0, (5, 1): 0.5, (1, 2): 0.6, (1,): 0.6}
+    long = passes(lambda: [test(trained(student, 200, *usual(student)[1])) for test in tests])
+    for shape, keeps in (shares | ({(200, 32): 0} if long else {})).items():
         if tests[1:] or shape[0] > 1:  # a wrong loss may have no meaning for one position
             with keeping(keeps):
                 other = trained(student, *shape)

@@ -13,7 +13,7 @@ Blocks = list[list[Floats]]  # for each of NAMES, the blocks of r, z and n
 
 MISTAKES = {
     "swapped": Slip("z and 1 - z are swapped. z keeps the old state, and 1 - z lets the new content in.", 0.35),
-    "before": Slip("The reset gate comes before the hidden product. It multiplies the result, W_hn h + b_hn.", 0.2),
+    "before": Slip("The reset gate comes before the hidden product. It multiplies the result, W_hn h + b_hn.", 0.25),
     "bias outside": Slip("b_hn is outside the bracket. The reset gate multiplies it too.", 0.4),
     "no reset": Slip("The reset gate r is never used. It multiplies W_hn h + b_hn.", 0.1),
     "z resets": Slip("The update gate z stands where the reset gate r belongs, in n.", 0.25),

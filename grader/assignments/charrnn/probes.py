@@ -223,7 +223,8 @@ def train(weights: Floats, chunks: list[Ints], shapes: str) -> list[Step]:
         rnn = _char_rnn(decoder, optimizer)
         return lambda chunk: rnn.train(torch.tensor(chunk[:-1]), torch.tensor(chunk[1:]))
 
-    return record_steps(lambda: stand_ins.Leaky("abcde", weights), prepare, chunks, 0.1)
+    vocab = "".join(chr(ord("a") + index) for index in range(weights.shape[1]))
+    return record_steps(lambda: stand_ins.Leaky(vocab, weights), prepare, chunks, 0.1)
 
 
 @probe("{method!s}() with another kind of decoder, on a GPU,", at="{method}")
