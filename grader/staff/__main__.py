@@ -18,6 +18,7 @@ COMMANDS = {
     "calibrate": "measure fair targets for a data folder",
     "handout": "make the zip that students start from",
     "batch": "grade a whole class",
+    "review": "review, mark and regrade a class in the browser",
     "publish": "make the grades and the platform's files again, after a change to marks.csv",
     "term": "join the assignments' grades into one sheet",
     "gradescope": "make a Gradescope autograder",

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.staff.similarity.blocks import blocks_of
 from grader.staff.similarity.leads import Source, find_leads
 from grader.staff.similarity.own_code import own_lines
 from grader.staff.similarity.search import Index
@@ -26,23 +27,32 @@ OTHER, THIRD = map(inspect.getsource, (fnmatch, sched))
 
 
 @pytest.fixture
-def source(tmp_path):
+def kept():
+    return {}
+
+
+@pytest.fixture
+def source(tmp_path, kept):
     def source(label, code):
         (tmp_path / label).write_text(code, encoding="utf-8")
-        traits = traits_of({"language.py": tmp_path / label}, Starter({"language.py": STARTER}))
-        return Source(label, lambda: traits)
+        kept[label] = traits_of({"language.py": tmp_path / label}, Starter({"language.py": STARTER}))
+        return Source(label, label)
 
     return source
 
 
-def test_leads(source):
+def test_leads(source, kept):
     students = [source("copier", DISGUISED), source("honest", STARTER + OTHER), source("heir", STARTER + THIRD)]
     students += [source("idle", STARTER), source("idle too", STARTER.replace("\n", "\r\n") + "# to do")]
-    leads = find_leads(students, [source("last term", STARTER + THIRD + "x = 1")], source("reference", REFERENCE))
-    assert {(lead.first, lead.second) for lead in leads.pairs} == {("copier", "reference"), ("heir", "last term")}
+    earlier = [source("last term", STARTER + THIRD + "x = 1")]
+    leads = find_leads(students, earlier, source("reference", REFERENCE), kept.get)
+    assert {(lead.first.key, lead.second.key) for lead in leads.pairs} == {
+        ("copier", "reference"),
+        ("heir", "last term"),
+    }
     assert all(lead.similarity > 0.9 for lead in leads.pairs)
-    shown = next(lead for lead in leads.pairs if lead.first == "copier").sides[0]
-    marked = [line for line in shown if line.shared]
+    blocks = blocks_of(kept["copier"], kept["reference"], leads.common)
+    marked = [line for block in blocks for line, _ in block.rows if line and line.shared]
     assert len(marked) > 20 and all(DISGUISED.split("\n")[line.number - 1] == line.text for line in marked)
 
 
@@ -78,12 +88,12 @@ def test_own_lines_are_lines_of_the_file(pieces):
     assert all(lines[number - 1] == line for number, line in own_lines("".join(pieces)))
 
 
-def test_what_was_handed_out_or_most_of_the_class_has_is_no_lead(tmp_path):
+def test_what_was_handed_out_or_most_of_the_class_has_is_no_lead(tmp_path, kept):
     def student(label, own):
         files = {"bigram.th": own, "given.th": "another starter's", "given.py": OTHER, "tcn.th": own}
         write_download(tmp_path / label, {name: text.encode() for name, text in files.items()})
-        traits = traits_of({name: tmp_path / label / name for name in files}, Starter(weights=("bigram.th",)))
-        return Source(label, lambda: traits)
+        kept[label] = traits_of({name: tmp_path / label / name for name in files}, Starter(weights=("bigram.th",)))
+        return Source(label, label)
 
-    leads = find_leads([student(label, label[0]) for label in ("a", "b", "c", "d", "d2")], [], None)
-    assert leads.identical == [("weights (tcn.th)", ["d", "d2"])] and not leads.pairs
+    leads = find_leads([student(label, label[0]) for label in ("a", "b", "c", "d", "d2")], [], None, kept.get)
+    assert leads.identical == [("weights (tcn.th)", [Source("d", "d"), Source("d2", "d2")])] and not leads.pairs

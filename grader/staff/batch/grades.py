@@ -11,6 +11,7 @@ from .store import Record
 
 Status = Literal["graded", "incomplete", "unusable", "missing", "excused"]
 UNMARKED = "not marked yet"
+IMPORT_ERROR, NO_WEIGHTS = "error at import", "no trained weights"  # notes
 PASSED, NOT_PASSED = "satisfactory", "unsatisfactory"
 
 
@@ -41,6 +42,10 @@ class Grade:
     @property
     def label(self) -> str:
         return label(self.name, self.id)
+
+    @property
+    def in_short(self) -> str:
+        return self.status if self.total is None else f"{self.total:g} {self.result}".strip()
 
     @property
     def needs_attention(self) -> bool:
@@ -80,10 +85,11 @@ def older_handouts(record: Record, cohort: Cohort) -> dict[str, str]:
     return {name: own for name, own in record.handouts.items() if own and issued.get(name) and own != issued[name][-1]}
 
 
-def settle(student: Student, cohort: Cohort, record: Record, marks: Marks, slip_days_left: int) -> Grade:
+def settle(
+    student: Student, cohort: Cohort, record: Record, report: Report | None, marks: Marks, slip_days_left: int
+) -> Grade:
     """`marks` are the student's own, over the group's."""
     rubric, work = cohort.rubric, cohort.works.get(student.work)
-    report = report_of(record, rubric)
     grade = Grade(student.id, student.name, student.key, "graded", group=student.group, work=student.work)
     errors = {}
     for assignment in report.assignments if report else ():
@@ -107,6 +113,8 @@ def settle(student: Student, cohort: Cohort, record: Record, marks: Marks, slip_
     grade.notes = _notes(student, cohort, record, report, marks)
     if student.excused:
         grade.status, grade.problem = "excused", ""
+    elif marks.disputes:
+        grade.status, grade.problem = "incomplete", _disagreement(marks)
     elif marks.override is not None:
         grade.status, grade.problem, grade.total, grade.override = "graded", "", rounded(marks.override), marks.reason
     elif grade.status == "graded":
@@ -121,6 +129,12 @@ def settle(student: Student, cohort: Cohort, record: Record, marks: Marks, slip_
     if grade.total is not None and (mark := cohort.schedule.pass_mark) is not None:
         grade.result = PASSED if grade.total >= rounded(mark * rubric.out_of) else NOT_PASSED
     return grade
+
+
+def _disagreement(marks: Marks) -> str:
+    column, values = next(iter(marks.disputes.items()))
+    ours, theirs = ("blank" if value is None else f"{value:g}" for value in values)
+    return f"{column} is {theirs} in marks.csv, but {ours} in the review app: choose one there, or change the file"
 
 
 def _standing(work: Work | None, record: Record, report: Report | None, errors: list[str]) -> tuple[Status, str]:
@@ -139,13 +153,13 @@ def _notes(student: Student, cohort: Cohort, record: Record, report: Report | No
     notes = list(cohort.works[student.work].notes) if student.work else []
     if report and report.not_submitted:
         notes.append(f"not submitted: {', '.join(report.not_submitted)}")
-    if report and import_errors(report):
-        notes.append("error at import")
+    causes = {check.cause for check in report.checks if check.status == "failed"} if report else set()
+    notes += [note for cause, note in (("import", IMPORT_ERROR), ("no weights", NO_WEIGHTS)) if cause in causes]
     notes += [f"older handout: {version}" for version in dict.fromkeys(older_handouts(record, cohort).values())]
     if student.lateness.past_cutoff:
         notes.append("after the cut-off")
     if not marks.is_blank and marks.zip and marks.zip != tag(record):
-        notes.append("the zip has changed since its row in marks.csv was filled in")
+        notes.append("the zip has changed since it was marked")
     if student.excused and (marks.override is not None or marks.adjustment):
         notes.append("excused in the gradebook, so marks.csv does not count")
     if cohort.gradebook and not student.listed:

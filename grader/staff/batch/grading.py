@@ -12,7 +12,7 @@ from ...submission import SubmissionError
 from ...submission.layout import MAX_ZIP_BYTES, MB
 from .. import versions
 from ..platforms import File
-from ..similarity.traits import Traits
+from ..similarity.traits import FORMAT, Traits
 from .pools import Pool, run_jobs
 from .store import Graded, Record, Store
 from .worker import Job, Outcome, Plan
@@ -37,7 +37,7 @@ class ClassGrading:
         self._plan, self._store, self._pool = plan, store, pool
         self._names = plan.settings.assignments
         issued = {name: list(each) for name, each in plan.handouts.items()}
-        self._opened = versions.of_values(versions.of_grader(), self._names, asdict(plan.starter), issued)
+        self._opened = versions.of_values(versions.of_grader(), self._names, asdict(plan.starter), issued, FORMAT)
         self._validation = {name: versions.of_data(name, plan.validation) for name in self._names if plan.validation}
 
     def grade(self, zips: dict[str, File], afresh: Collection[str] = ()) -> int:

@@ -33,10 +33,14 @@ def is_grades_folder(folder: Path) -> bool:
     return (store.cache / "class.json").is_file() or (store.cache / "grades.json").is_file()
 
 
-def open_grades(folder: Path) -> AbstractContextManager[Store]:
-    """A folder that `batch` wrote, locked against other runs."""
+def require_grades(folder: Path) -> None:
     if not is_grades_folder(folder):
         raise StaffError(f"{folder} holds no grades: give the folder that `batch` wrote, such as {GRADES / 'language'}")
+
+
+def open_grades(folder: Path) -> AbstractContextManager[Store]:
+    """A folder that `batch` wrote, locked against other runs."""
+    require_grades(folder)
     return open_store(folder)
 
 

@@ -11,7 +11,7 @@ from .. import versions
 from ..assignment_setup import CHECKOUT, load_setup
 from ..corrections import Handouts
 from ..handout.code import HOMEWORK, collect_code
-from ..similarity.traits import WEIGHTS, Starter, graded_files, read_source, traits_of, weights_digest
+from ..similarity.traits import FORMAT, WEIGHTS, Starter, graded_files, read_source, traits_of, weights_digest
 from .store import Store
 
 REFERENCE = "ours/reference"  # its key in the store
@@ -32,7 +32,7 @@ def starter_and_reference(
     reference |= {f"tuned/{name}": path for name, path in graded_files(TUNED, names).items() if name.endswith(WEIGHTS)}
     issued = [folder for issues in handouts.values() for folder in issues.values()]
     given = [course.of(name).given for name in names]
-    version = versions.of_values(versions.of_files(reference), given, names, list(map(str, issued)))
+    version = versions.of_values(versions.of_files(reference), given, names, list(map(str, issued)), FORMAT)
     today, is_new = store.cache / "starter", store.recall("originals") != version
     if is_new:
         shutil.rmtree(today, ignore_errors=True)

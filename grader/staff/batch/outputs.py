@@ -1,6 +1,6 @@
 """Writes what a run leaves for each student, and the class's spreadsheets."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +11,7 @@ from ...report.html import templates
 from ...results import FORMAT, Report
 from ..gradebook.marks import Marks
 from ..gradebook.sheet import write_sheet
-from ..similarity.leads import Leads
+from ..similarity.leads import Leads, name_of
 from .cohort import Cohort, Rubric
 from .grades import Grade
 from .store import Record, Store
@@ -57,7 +57,15 @@ def feedback(
 ) -> bytes:
     """A page `for_group` leaves out the total and the lateness, which differ from member to member."""
     corrected = [part for each in record.graded.values() for part in each.corrected]
-    values = {"grade": grade, "report": report, "marks": marks, "record": record, "corrected": corrected}
+    values: dict[str, Any] = {
+        "grade": grade,
+        "report": report,
+        "marks": marks,
+        "record": record,
+        "corrected": corrected,
+    }
+    results = report.assignments if report else []
+    values["checked"] = {f"{each.name}.{part.name}": part.score for each in results for part in each.parts}
     title = f"Feedback for {grade.name or grade.id}"
     return render(
         "feedback.html", title=title, rubric=cohort.rubric, schedule=cohort.schedule, for_group=for_group, **values
@@ -86,19 +94,28 @@ def write_grades(path: Path, grades: Sequence[Grade], rubric: Rubric) -> None:
     write_sheet(path, rows())
 
 
-def write_leads(path: Path, leads: Leads) -> None:
-    rows: list[tuple[object, ...]]
-    rows = [("similar code", lead.first, lead.second, round(lead.similarity, 2)) for lead in leads.pairs]
-    rows += [(f"identical {what}", first, other, 1) for what, (first, *others) in leads.identical for other in others]
-    rows += [(f"{s.file}:{s.line} {s.reason}", whose, "", None) for whose, signs in leads.signs for s in signs[:1]]
-    write_sheet(path, [("lead", "student", "other", "similarity"), *rows])
+def write_leads(path: Path, leads: Leads, verdicts: Mapping[str, Mapping[str, str]]) -> None:
+    def verdict(name: str) -> list[str]:
+        return [verdicts.get(name, {}).get(each, "") for each in ("verdict", "note")]
+
+    rows: list[list[object]] = [["lead", "student", "other", "similarity", "verdict", "note"]]
+    for lead in leads.pairs:
+        rows.append([lead.kind, lead.first.label, lead.second.label, round(lead.similarity, 2), *verdict(lead.name)])
+    for what, holders in leads.identical:
+        found = verdict(name_of(what, *holders))
+        rows += [[f"identical {what}", holders[0].label, other.label, 1, *found] for other in holders[1:]]
+    for whose, (sign, *_) in leads.signs:
+        rows.append(
+            [f"{sign.file}:{sign.line} {sign.reason}", whose.label, "", None, *verdict(name_of("signs", whose))]
+        )
+    write_sheet(path, rows)
 
 
 def basis(grade: Grade, record: Record, cohort: Cohort, marks: Marks) -> dict[str, Any]:
     """A grade, and each thing that could make the next run's differ."""
     graded = [record.graded[name] for name in cohort.rubric.names if name in record.graded]
     return {
-        "grade": grade.status if grade.total is None else f"{grade.total:g} {grade.result}".strip(),
+        "grade": grade.in_short,
         "name": grade.name,
         "the zip": record.sha256,
         "the checks": [[each.versions["grader"], each.versions["rubric"]] for each in graded],
@@ -119,17 +136,21 @@ def _changed(marks: Marks, cohort: Cohort) -> dict[str, float]:
     return {part: points for part, points in marks.points.items() if part in cohort.rubric.automatic}
 
 
-def record_changes(store: Store, now: dict[str, dict[str, Any]]) -> list[Change]:
-    """The grades that differ from the last finished run's. changes.csv keeps those of every run."""
-    before, changes = store.recall("grades"), []
-    for student in {**now, **before} if before else ():
-        old, new = before.get(student), now.get(student)
+def changes_between(before: dict[str, dict[str, Any]], now: dict[str, dict[str, Any]]) -> Iterator[Change]:
+    """Each has a `basis` for each student."""
+    for student in {**now, **before}:
+        old, new = before.get(student, {}), now.get(student, {})
         if not (old and new):
-            grades = old["grade"] if old else "", new["grade"] if new else ""
-            changes.append(Change(student, (new or old)["name"], *grades, "new" if new else "no longer listed"))
+            grades = old.get("grade", ""), new.get("grade", "")
+            yield Change(student, (new or old)["name"], *grades, "new" if new else "no longer listed")
         elif old["grade"] != new["grade"]:
             why = [what for what in new if what not in ("grade", "name") and old.get(what) != new[what]]
-            changes.append(Change(student, new["name"], old["grade"], new["grade"], ", ".join(why) or "graded again"))
+            yield Change(student, new["name"], old["grade"], new["grade"], ", ".join(why) or "graded again")
+
+
+def record_changes(store: Store, now: dict[str, dict[str, Any]]) -> list[Change]:
+    """The grades that differ from the last finished run's. changes.csv keeps those of every run."""
+    changes = list(changes_between(before, now)) if (before := store.recall("grades")) else []
     if changes:
         when = datetime.now().isoformat(" ", "seconds")
         log = [*(store.recall("changes") or []), *([when, *vars(change).values()] for change in changes)]

@@ -29,7 +29,7 @@ def _zipped(upload: Upload, starter: Path, names: Sequence[str]) -> IO[bytes]:
     if len(upload.loose) > layout.MAX_PACKAGE_FILES:
         raise SubmissionError(f"{len(upload.loose):,} files were handed in; the limit is {layout.MAX_PACKAGE_FILES:,}")
     if any("/" in name for name in upload.loose):  # a whole folder, which has its own layout
-        return _zip({name: file.read() for name, file in upload.loose.items()})
+        return zip_of({name: file.read() for name, file in upload.loose.items()})
     with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
         package, copies = Path(temporary, "homework"), {}
         if upload.bundle:
@@ -39,10 +39,10 @@ def _zipped(upload: Upload, starter: Path, names: Sequence[str]) -> IO[bytes]:
             file.copy_to(path := Path(temporary, str(number)))
             copies[file_name(name)] = path
         lay_over(package, copies, starter, names)
-        return _zip({f"homework/{name}": path.read_bytes() for name, path in versions.files_under(package).items()})
+        return zip_of({f"homework/{name}": path.read_bytes() for name, path in versions.files_under(package).items()})
 
 
-def _zip(files: dict[str, bytes]) -> IO[bytes]:
+def zip_of(files: dict[str, bytes]) -> IO[bytes]:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, contents in sorted(files.items()):

@@ -2,17 +2,19 @@
 
 import base64
 import hashlib
-import statistics
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ...console import plain
 from ...files import write_whole
-from ..similarity.leads import Leads, Source, find_leads
+from ..gradebook.marks import Marks
+from ..similarity.blocks import blocks_of
+from ..similarity.leads import Leads, Source, find_leads, name_of
 from . import outputs
 from .cohort import Cohort, label
 from .grades import Grade, tag
@@ -21,10 +23,12 @@ from .memory import keep_cohort
 from .originals import REFERENCE
 from .outputs import Change
 from .returns import write_returns
-from .statistics import Statistics, histogram
+from .statistics import Statistics, figures
 from .store import Store
 
 LISTED = 20  # lines of each kind in the terminal
+SIDE_BY_SIDE = 25  # pairs on the class's page
+LEADS = TypeAdapter(Leads)
 
 
 @dataclass
@@ -45,8 +49,10 @@ def publish(store: Store) -> Published:
     ledger = Ledger(store)
     out, cohort = store.folder, ledger.cohort
     keep_cohort(store, cohort)  # an earlier version's class is read from the files that are about to be replaced
+    ledger.take_in_marks_file()
     summary, grades, bases = Statistics(cohort), [], {}
     rows: dict[str, tuple[str, str, str, str]] = {}  # of marks.csv
+    marks: dict[str, Marks] = {}
     for each in ledger:
         grades.append(grade := each.grade)
         outputs.write_student(out, cohort, grade, each.record, each.report, each.marks)
@@ -56,16 +62,20 @@ def publish(store: Store) -> Published:
         ours = _answers(store, grade.work) if each.report else "", tag(each.record)
         if grade.group and grade.work:
             rows[cohort.works[grade.work].id] = cohort.works[grade.work].id, grade.group, *ours
+            marks |= {row: ledger.marks_of(row) for row in (cohort.works[grade.work].id, grade.id)}
         rows[grade.id] = grade.id, grade.name, *ours
+        marks.setdefault(grade.id, each.marks)
     outputs.remove_strays(out, {each.key for each in cohort.students})
     outputs.write_grades(out / "grades.csv", grades, cohort.rubric)
-    ledger.marks.prefill(rows.values(), backup=out / "marks.backup.csv")
+    newer = ledger.for_marks_file(marks) if ledger.journal.version else {}
+    ledger.marks.prefill(rows.values(), out / "marks.backup.csv", newer)
     uploads, warnings = write_returns(ledger, grades)
     warnings = [*_warnings(cohort, grades, summary), *ledger.marks.strangers, *warnings]
     published = Published(grades, outputs.record_changes(store, bases), leads_of(cohort, store), warnings, uploads)
-    outputs.write_leads(out / "similar.csv", published.leads)
+    outputs.write_leads(out / "similar.csv", published.leads, ledger.journal.of("verdict"))
     links = {student: answers for student, _, answers, _ in rows.values()}
-    write_whole(out / "index.html", _index(cohort, published, summary, links))
+    write_whole(out / "index.html", _index(ledger, published, summary, links))
+    store.keep("published", ledger.journal.version)
     return published
 
 
@@ -77,20 +87,17 @@ def _answers(store: Store, key: str) -> str:
 def leads_of(cohort: Cohort, store: Store) -> Leads:
     """A group's work is compared once, so partners are never leads against each other."""
 
-    def source(key: str, label: str) -> Source:
-        return Source(label, partial(store.traits, key))
-
     works = dict.fromkeys(each.work for each in cohort.students if each.work and cohort.works[each.work].file)
-    return find_leads(
-        [source(key, cohort.works[key].label) for key in works],
-        [source(key, label) for key, label in cohort.earlier.items()],
-        source(REFERENCE, "the reference solution"),
-    )
+    students = [Source(key, cohort.works[key].label) for key in works]
+    earlier = [Source(key, label) for key, label in cohort.earlier.items()]
+    leads = find_leads(students, earlier, Source(REFERENCE, "the reference solution"), store.traits)
+    store.keep("leads", LEADS.dump_python(leads, mode="json"))
+    return leads
 
 
 def _warnings(cohort: Cohort, grades: list[Grade], summary: Statistics) -> Iterator[str]:
     if count := sum(bool(grade.problem) and not grade.needs_attention for grade in grades):
-        yield f"Incomplete until a person marks them: {count}. Fill in marks.csv, and publish again."
+        yield f"Incomplete until a person marks them: {count}. Mark them with `review`, or in marks.csv, and publish."
     if count := len(summary.import_errors):
         yield f"Students with an error at import, which can cost every point for one slip: {count}. Look at their code."
     yield from cohort.warnings
@@ -109,19 +116,21 @@ def _warnings(cohort: Cohort, grades: list[Grade], summary: Statistics) -> Itera
         yield "The late deductions are in these grades. If Canvas has a late policy of its own, it would deduct again."
 
 
-def _index(cohort: Cohort, published: Published, summary: Statistics, answers: dict[str, str]) -> bytes:
-    totals = [grade.total for grade in published.grades if grade.total is not None]
+def _index(ledger: Ledger, published: Published, summary: Statistics, answers: dict[str, str]) -> bytes:
+    cohort, leads, traits = ledger.cohort, published.leads, ledger.store.traits
     script = (outputs.TEMPLATES / "sort.js").read_text(encoding="utf-8")
     values: dict[str, Any] = {
         "title": f"Grades: {', '.join(cohort.rubric.names)}",
         "cohort": cohort,
         "rubric": cohort.rubric,
-        "counts": Counter(grade.status for grade in published.grades),
-        "mean": round(statistics.fmean(totals), 1) if totals else None,
-        "median": round(statistics.median(totals), 1) if totals else None,
-        "histogram": histogram(totals, cohort.rubric.out_of),
+        **figures(published.grades, cohort.rubric.out_of),
         "summary": summary,
         "answers": answers,
+        "verdicts": ledger.journal.of("verdict"),
+        "name_of": name_of,
+        "blocks": [
+            blocks_of(traits(p.first.key), traits(p.second.key), leads.common) for p in leads.pairs[:SIDE_BY_SIDE]
+        ],
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     }

@@ -1,8 +1,10 @@
 """The class as a whole, gathered one student at a time so that no more than one report is in memory."""
 
+import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...results import CheckResult, PartResult, Report
 from .cohort import Cohort
@@ -71,15 +73,15 @@ class Statistics:
             both = {name: (part.metrics.get(name), value) for name, value in metrics.items()}
             self.gaps.append(Gap(grade, label, part.max_score, part.score, score, both))
 
-    def commonest_causes(self, count: int = 15) -> list[tuple[tuple[str, str], list[Grade]]]:
-        return sorted(self.causes.items(), key=lambda item: (-len(item[1]), item[0]))[:count]
+    def commonest_causes(self) -> list[tuple[tuple[str, str], list[Grade]]]:
+        return sorted(self.causes.items(), key=lambda item: (-len(item[1]), item[0]))
 
-    def leaderboards(self) -> Iterator[tuple[str, list[tuple[float, Grade]]]]:
-        """For each graded metric, the best few."""
+    def leaderboards(self) -> Iterator[tuple[str, bool, list[tuple[float, Grade]]]]:
+        """For each graded metric, whether higher is better, and the best few."""
         for part, metrics in self._cohort.rubric.metrics.items():
             for metric, higher_is_better in metrics.items():
                 if best := sorted(self._metrics[part, metric], key=lambda each: each[0], reverse=higher_is_better):
-                    yield f"{part.partition('.')[0]}: {metric}", best[:LEADERS]
+                    yield f"{part.partition('.')[0]}: {metric}", higher_is_better, best[:LEADERS]
 
 
 def cause_of(check: CheckResult) -> str:
@@ -87,6 +89,18 @@ def cause_of(check: CheckResult) -> str:
     if check.status == "failed" or (check.status == "partial" and check.hint):
         return check.hint or CAUSES.get(check.cause) or f"Failed: {check.title}"
     return CAUSES[check.cause] if check.cause == "unwritten" else ""
+
+
+def figures(grades: Sequence[Grade], out_of: float) -> dict[str, Any]:
+    """For the template that shows the class's scores."""
+    totals = [grade.total for grade in grades if grade.total is not None]
+    return {
+        "out_of": out_of,
+        "counts": Counter(grade.status for grade in grades),
+        "mean": round(statistics.fmean(totals), 1) if totals else None,
+        "median": round(statistics.median(totals), 1) if totals else None,
+        "histogram": histogram(totals, out_of),
+    }
 
 
 def histogram(totals: list[float], out_of: float) -> list[tuple[float, int]]:

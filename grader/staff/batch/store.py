@@ -51,7 +51,7 @@ class Record:
     handouts: dict[str, str] = field(default_factory=dict)  # by assignment: the version that the work began from
 
 
-RECORD = TypeAdapter(Record)
+RECORD, TRAITS = TypeAdapter(Record), TypeAdapter(Traits)
 
 
 def slug(name: str) -> str:
@@ -96,7 +96,7 @@ class Store:
         self.keep(f"records/{key}", RECORD.dump_python(record, mode="json"))
 
     def traits(self, key: str) -> Traits:
-        return Traits(**self.recall(f"traits/{key}") or {})
+        return TRAITS.validate_python(self.recall(f"traits/{key}") or {})
 
     def keep_traits(self, key: str, traits: Traits) -> None:
         self.keep(f"traits/{key}", vars(traits))

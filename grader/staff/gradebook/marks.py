@@ -1,22 +1,46 @@
-"""marks.csv: the points that a person gives or changes. The file is the instructor's, so we only ever add to it.
+"""marks.csv: the points that a person gives or changes. The file is the instructor's.
 
-Whatever is typed into it is applied, or refused with its line.
+Whatever is typed into it is applied, or refused with its line. We only add rows, and what was done in the review app.
 """
 
 import re
 import shutil
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from ...results import AssignmentResult
 from .. import StaffError
-from .sheet import Ids, Row, Sheet, narrow, read_sheet, simplified, write_sheet
+from .sheet import MAX_BYTES, Ids, Row, Sheet, narrow, read_sheet, simplified, write_sheet
 
 OURS = ("id", "name", "answers", "zip")
 THEIRS = ("adjustment", "override", "reason", "comment")
+STAMP = "review app"  # the column that says which of the app's marks a row has seen
 OUT_OF = re.compile(r"\s*\(out of ([^()]*)\)$", re.IGNORECASE)
 SIGNED = re.compile("[-+−–]")
 NUMBER = re.compile(r"[-+−–]?\s*[0-9.,]*[0-9]\s*(%|pts?|points?|/\s*[0-9.,]+)?", re.IGNORECASE)
+
+
+class MarkedAnswer(NamedTuple):
+    title: str
+    points: float
+    worth: float
+    items: list[tuple[str, float]]  # of the rubric, each with its points
+    comment: str
+
+
+@dataclass
+class EditedCopy:
+    """A student's work, as staff changed and graded it."""
+
+    sha256: str  # of the original
+    files: dict[str, str]  # the text of those that were changed
+    diff: str
+    results: list[AssignmentResult]
+    graded_with: list[Any]  # the class's versions and waivers
+    deduction: float = 0
+    reason: str = ""
 
 
 @dataclass
@@ -30,6 +54,11 @@ class Marks:
     comment: str = ""
     zip: str = ""  # the tag of the zip that was marked
     notes: list[str] = field(default_factory=list)  # the text in further columns, for staff only
+    # From the review app:
+    answers: list[MarkedAnswer] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # comments for everyone who made some mistake
+    edited: EditedCopy | None = None
+    disputes: dict[str, tuple[float | None, float | None]] = field(default_factory=dict)  # the app's, and the file's
 
     @property
     def is_blank(self) -> bool:
@@ -45,6 +74,10 @@ class Marks:
             "\n\n".join(filter(None, [group.comment, self.comment])),
             group.zip if self.is_blank and not group.is_blank else self.zip,
             group.notes + self.notes,
+            group.answers,
+            group.remarks,
+            group.edited,
+            group.disputes | self.disputes,
         )
 
 
@@ -54,7 +87,10 @@ class MarksFile:
         self._path, self._manual, self._parts = path, manual, {**automatic, **manual}
         self.by_student: dict[str, Marks] = {}
         self.strangers: list[str] = []  # the marked rows of students who have left the class
+        self.stamps: dict[str, str] = {}
         self._rows: dict[str, Row] = {}
+        self._copies: dict[str, list[Row]] = {}  # of a student's row, further up
+        self._as_read = b""
         self._sheet = Sheet(path, ",", [], [])
 
     def read(self, ids: Ids, former: Collection[str] = ()) -> None:
@@ -62,9 +98,10 @@ class MarksFile:
         self.by_student, self.strangers, self._rows = {}, [], {}
         if not self._path.exists():
             return
+        self._as_read = self._contents()
         sheet = self._sheet = read_sheet(self._path, ["id"], ["override"])
         sheet.header = [self._title(column) for column in range(len(sheet.header))]
-        columns = {title: sheet.column(title) for title in (*OURS, *THEIRS, *self._parts)}
+        columns = {title: sheet.column(title) for title in (*OURS, *THEIRS, STAMP, *self._parts)}
         for row in sheet.rows:
             cell = sheet.identifier(row, columns["id"])
             student, marks = ids.find(cell), self._marks(row, columns)
@@ -75,7 +112,15 @@ class MarksFile:
             elif student is not None:
                 if self.by_student.setdefault(student, marks) != marks:
                     raise sheet.problem(row, f"{student} is on line {self._rows[student].line} too: keep one row")
-                self._rows[student] = row
+                if student in self._rows:
+                    self._copies.setdefault(student, []).append(self._rows[student])
+                self._rows[student], self.stamps[student] = row, row[columns[STAMP]]
+
+    def _contents(self) -> bytes:
+        if not self._path.is_file():
+            return b""
+        with self._path.open("rb") as file:
+            return file.read(MAX_BYTES)
 
     def _title(self, column: int) -> str:
         """Our own spelling of a column's title. A part may be named without its assignment."""
@@ -130,26 +175,52 @@ class MarksFile:
                 notes.append(f"{title}: {row[column]}".removeprefix(": "))
         return notes
 
-    def prefill(self, students: Iterable[tuple[str, str, str, str]], backup: Path) -> None:
-        """Give each student a row, with the cells that are ours. A file that lacks nothing is left as it is."""
+    def acceptable(self, marks: Marks) -> Marks:
+        """The app's marks as a row that `read` takes."""
+        out_of = sum(self._parts.values())
+        is_changed = marks.adjustment or marks.override is not None or marks.points.keys() - self._manual.keys()
+        reason = marks.reason or ("Set by the staff" if is_changed else "")
+        return replace(marks, reason=reason, adjustment=min(max(marks.adjustment, -out_of), out_of))
+
+    def prefill(
+        self, students: Iterable[tuple[str, str, str, str]], backup: Path, newer: Mapping[str, tuple[str, Marks]] = {}
+    ) -> None:
+        """Give each student a row, with the cells that are ours, and the `newer` marks with their stamps.
+
+        A file that lacks nothing is left as it is, and so is one that somebody has saved since it was read.
+        """
         sheet = self._sheet
         before = [list(sheet.header), *(list(row.cells) for row in sheet.rows)]
-        sheet.header += [title for title in (*OURS, *self._manual, *THEIRS) if sheet.column(title) is None]
+        more = dict.fromkeys(title for _, marks in newer.values() for title in (*marks.points, STAMP))
+        titles = dict.fromkeys([*OURS, *self._manual, *THEIRS, *more])
+        sheet.header += [title for title in titles if sheet.column(title) is None]
         for row in sheet.rows:
             row.cells += [""] * (len(sheet.header) - len(row.cells))
-        ours = [column for title in OURS if (column := sheet.column(title)) is not None]
-        for cells in students:
-            row = self._rows.get(cells[0]) or Row(0, [""] * len(sheet.header))
-            if cells[0] not in self._rows:
+        columns = {t: at for t in (*OURS, *THEIRS, STAMP, *self._parts) if (at := sheet.column(t)) is not None}
+        for student, *rest in students:
+            cells = dict(zip(OURS, (student, *rest), strict=True))
+            row = self._rows.get(student) or Row(0, [""] * len(sheet.header))
+            if student not in self._rows:
                 sheet.rows.append(row)
-            elif not self.by_student[cells[0]].is_blank:
-                continue  # it keeps the tag of the zip that was marked
-            elif all(row[column] == cell for column, cell in zip(ours[2:], cells[2:], strict=True)):
-                continue
-            for column, cell in zip(ours, cells, strict=True):
-                row.cells[column] = cell
-        if before != [sheet.header, *(row.cells for row in sheet.rows)]:
+            elif not self.by_student[student].is_blank or all(row[columns[t]] == cells[t] for t in OURS[2:]):
+                cells = {}  # a marked row keeps the tag of the zip that was marked
+            if student in newer:
+                cells |= self._cells(*newer[student])
+            for title in cells.keys() & columns.keys():
+                row.cells[columns[title]] = cells[title]
+        if newer:  # a second copy of a row would now differ from the first
+            replaced = {id(row) for student in newer for row in self._copies.get(student, ())}
+            sheet.rows = [row for row in sheet.rows if id(row) not in replaced]
+        if before != [sheet.header, *(row.cells for row in sheet.rows)] and self._contents() == self._as_read:
             if self._path.exists():
                 shutil.copyfile(self._path, backup)
             header = [f"{t} (out of {self._parts[t]:g})" if t in self._parts else t for t in sheet.header]
             write_sheet(self._path, [header, *(row.cells for row in sheet.rows)], separator=sheet.separator)
+
+    def _cells(self, stamp: str, marks: Marks) -> dict[str, str]:
+        adjustment = marks.adjustment or None if marks.override is None else None
+        numbers = dict.fromkeys(self._parts) | marks.points | {"adjustment": adjustment, "override": marks.override}
+        point = "," if self._sheet.separator == ";" else "."  # or else a spreadsheet takes 4.5 for a date
+        cells = {title: "" if n is None else f"{n:.10g}".replace(".", point) for title, n in numbers.items()}
+        cells |= {"reason": marks.reason, "comment": marks.comment, STAMP: stamp}
+        return cells | ({"zip": marks.zip} if marks.zip else {})

@@ -10,14 +10,14 @@ Lines = list[tuple[int, str]]  # each with its number in the file
 
 def own_lines(source: str, starter: frozenset[tuple[str, ...]] = frozenset()) -> Lines:
     """`starter` holds the starter's `statements`. A file that does not parse is kept whole."""
-    lines, tree = source.split("\n"), _parse(source)
+    lines, tree = source.split("\n"), parse(source)
     dropped: set[int] = set()
     for node in _members(tree):
         if isinstance(node, ast.Import | ast.ImportFrom) or _text(node, lines) in starter:
             dropped.update(_span(node))
-        elif isinstance(node, ast.FunctionDef) and _is_docstring(node.body[0]) and node.body[0].lineno > node.lineno:
+        elif isinstance(node, ast.FunctionDef) and is_docstring(node.body[0]) and node.body[0].lineno > node.lineno:
             dropped.update(_span(node.body[0]))
-        elif _is_docstring(node):
+        elif is_docstring(node):
             dropped.update(_span(node))
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip() and number not in dropped]
 
@@ -28,11 +28,11 @@ def statements(*sources: str) -> frozenset[tuple[str, ...]]:
     found: set[tuple[str, ...]] = set()
     for source in sources:
         lines = source.split("\n")
-        found.update(_text(node, lines) for node in _members(_parse(source)))
+        found.update(_text(node, lines) for node in _members(parse(source)))
     return frozenset(found)
 
 
-def _parse(source: str) -> ast.Module:
+def parse(source: str) -> ast.Module:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -48,7 +48,7 @@ def _members(parent: ast.Module | ast.ClassDef) -> Iterator[ast.stmt]:
             yield from _members(node)
 
 
-def _is_docstring(node: ast.stmt) -> bool:
+def is_docstring(node: ast.stmt) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 

@@ -29,6 +29,11 @@ def half(count: int) -> float:
     return max(2, count / 2)
 
 
+def most_holders(count: int) -> float:
+    """What more of a class has than this is the usual way to write it."""
+    return min(max(ALWAYS_RARE, COMMON_SHARE * count), half(count))
+
+
 def compare(first: int, second: int, ours: Hashes, theirs: Hashes) -> Pair | None:
     shared = len(np.intersect1d(ours, theirs, assume_unique=True))
     if shared < max(MIN_SHARED, MIN_SIMILARITY * min(len(ours), len(theirs))):
@@ -50,8 +55,7 @@ class Index:
     def telling(self, holder: int) -> Hashes:
         """The document's fingerprints, less those that much of the class has."""
         hashes = self._documents[holder]
-        count = len(self._documents)
-        return hashes[self._holders(hashes) <= min(max(ALWAYS_RARE, COMMON_SHARE * count), half(count))]
+        return hashes[self._holders(hashes) <= most_holders(len(self._documents))]
 
     def pairs(self, count: int) -> Iterator[Pair]:
         """The similar pairs whose first member is among the first `count` documents."""

@@ -1,4 +1,4 @@
-"""What one package is compared by: fingerprints of its own code, and digests of its weights. Nothing is run."""
+"""What one package is compared by: its own code's fingerprints and functions, and its weights. Nothing is run."""
 
 import functools
 import hashlib
@@ -15,8 +15,10 @@ from ... import assignments
 from ...checking.tampering import MAX_SIGNS, signs
 from ...submission import SubmissionError
 from ...submission.archive import ModestFile
+from .functions import Function, digests, functions_of
 from .own_code import Lines, own_lines, statements
 
+FORMAT = 2  # of Traits. Those that were kept in another are made again
 NOISE = 25  # copydetect's default: a shorter match, in characters once names are reduced to one, means nothing
 WINDOW = 5  # a match of NOISE + WINDOW - 1 is always found
 MAX_FILE_BYTES = 200_000
@@ -38,6 +40,8 @@ class Traits:
     fingerprints: dict[str, list[tuple[int, int, int]]] = field(default_factory=dict)  # hash, first and last line
     weights: dict[str, str] = field(default_factory=dict)
     signs: list[tuple[str, int, str, str]] = field(default_factory=list)  # of misleading the checks: see tampering.Sign
+    functions: list[Function] = field(default_factory=list)
+    given: dict[str, list[int]] = field(default_factory=dict)  # the lines of `code` that a starter has too
 
 
 def graded_files(package: Path, graded: Collection[str]) -> dict[str, Path]:
@@ -74,7 +78,9 @@ def traits_of(files: dict[str, Path], starter: Starter) -> Traits:
         if lines := own_lines(source, statements(*starter.sources.values())):
             room -= sum(len(line) for _, line in lines)
             traits.code[name] = lines
-            traits.fingerprints[name] = _fingerprints(lines, _all_hashes(starter.sources.get(name, "")))
+            traits.fingerprints[name] = _fingerprints(lines, _all_hashes(*starter.sources.values()))
+            traits.functions += functions_of(name, source, digests(*starter.sources.values()))
+            traits.given[name] = [number for number, line in lines if line.strip() in given]
     del traits.signs[MAX_SIGNS:]
     return traits
 
@@ -111,8 +117,8 @@ def _hashed(lines: Lines) -> tuple[list[int], list[int]]:
 
 
 @functools.cache
-def _all_hashes(source: str) -> frozenset[int]:
-    return frozenset(_hashed(lines)[0] if (lines := own_lines(source)) else ())
+def _all_hashes(*sources: str) -> frozenset[int]:
+    return frozenset(each for source in sources if (lines := own_lines(source)) for each in _hashed(lines)[0])
 
 
 def _fingerprints(lines: Lines, given: frozenset[int]) -> list[tuple[int, int, int]]:

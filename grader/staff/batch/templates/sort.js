@@ -16,3 +16,10 @@ for (const table of document.querySelectorAll("table.sortable")) {
     });
   });
 }
+
+// Paper can't be unfolded, so everything is open while the page is printed.
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((each) => (each.open = true));
+  addEventListener("afterprint", () => closed.forEach((each) => (each.open = false)), { once: true });
+});
