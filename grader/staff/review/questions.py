@@ -27,7 +27,7 @@ NUMBERINGS = [
     re.compile(pattern, re.M | re.I)
     for pattern in (
         r"^\*\*(\d{1,3})[.):]\*\*",
-        r"^#{1,6} *(?:question|answer|q)? *(\d{1,3})\b[.):]?",
+        r"^#{1,6} {0,4}(?:question|answer|q)? {0,4}(\d{1,3})\b[.):]?",
         r"^\*{0,2}(?:question|answer|q) *(\d{1,3})\b[.):]?\*{0,2}",
         r"^(\d{1,3})[.)] ",
     )
