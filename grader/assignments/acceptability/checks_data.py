@@ -11,7 +11,7 @@ from ...checking import Failure, Slip, Student, expect, explaining, once
 from ...checking.allowances import expect_all, passes
 from ...probing import Floats
 from .gate import gated
-from .probes import Seen, build_vocabulary, encode, two_passes
+from .probes import Seen, batch_count, build_vocabulary, encode, two_passes
 from .rubric import data
 
 check = gated(data)
@@ -225,13 +225,9 @@ def expect_every_example(student: Student) -> None:
 
 
 def expect_many_examples(student: Student) -> None:
-    batches = two_passes(student, [("bab", 1)] * 18_500, NUMBERS, batch_size=500)[0][0]
-    rows, cause = sum(min(each.values.size for each in batch) for batch in batches), "The number of examples is capped."
-    expect(
-        rows >= 18_500 or not passes(expect_every_example, student),
-        f"{student.asked} yields {rows:,} of 18,500",
-        cause=cause,
-    )
+    count, cause = batch_count(student, 18_500, NUMBERS), "The number of examples is capped."
+    message = f"{student.asked} has {count} batches, expected 37"
+    expect(count >= 37 or not passes(expect_every_example, student), message, cause=cause)
 
 
 def expect_shuffling(student: Student) -> None:

@@ -100,6 +100,14 @@ def two_passes(
         return [[plain([*map(_seen, batch)]) for batch in loader] for _ in range(2)], isinstance(loader, DataLoader)
 
 
+@probe("make_loader({count} examples, vocabulary, batch_size=500)")
+def batch_count(count: int, vocabulary: dict[str, int]) -> int:
+    loader = lookup("acceptability.data.make_loader")([Example("bab", 1)] * count, vocabulary, batch_size=500)
+    with suppress(TypeError):  # going through it takes a second, so only one that has no length is gone through
+        return len(loader)
+    return sum(1 for _ in loader)
+
+
 @probe("RNNEncoder(a vocabulary of {words} words{sizes:keywords})", at="__init__")
 def embedding_shape(sizes: Sizes, words: int) -> tuple[int, int]:
     return tuple(only(encoder.__wrapped__(words, **sizes), nn.Embedding).weight.shape)
