@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...checking import Failure, Slip, Student, close, expect, expect_close, expect_each, expect_shape, explaining, once
+from ...checking.allowances import first_that_runs, keeping
 from ...probing import Bools, Floats
 from . import probes_attention as probes
 from .formulas import ATTENTION, HEADS, INVERTED, mixture, side_by_side
-from .marking import Fit, edge, either, fit, normal, passes
+from .marking import Fit, either, fit, normal, passes
 from .probes import special_ids
 from .rubric import attention
 
@@ -19,6 +20,8 @@ DROPS = Slip("Dropout is applied, also in eval mode. This attention has none.", 
 EQUATION = "Work through the example in the task sheet by hand, and compare each step."
 SPLIT = "Project, split the last axis into (heads, size) and then transpose. Undo both, in the other order, to merge."
 CACHE = "Keep (keys, values) in cache[self], batch first, and join new ones after them on the axis of positions."
+LATEST = "cache[self] keeps only the latest keys and values, not all of them."
+CAPS = (16, 32, 50, 64, 100, 128, 200, 256, 500, 512, 1000)  # to which a cache may have been cut
 CUT = Slip("The gradient is cut on the way, as by detach(), .data, no_grad() or torch.tensor(...).", 0)
 
 
@@ -49,17 +52,17 @@ def usual(student: Student) -> tuple[tuple[int, ...], Fit]:
     raise failures[0]
 
 
-@attention.check(points=3.5)
+@attention.check(points=3.25)
 def equation_one(student: Student) -> None:
     """attention mixes the values by a softmax of each query's scores for the keys"""
     shape, plain = usual(student)
     plain.expect(EQUATION, "weigh", "mix", "axes")
     if (axes := probes.axes_in_use(student)) in LEADS and shape != (*LEADS[axes], 7, 5, 10, 10):
-        with edge(0.1):  # it runs for some shapes, but not for those of the student's own model
+        with keeping(0.1):  # it runs for some shapes, but not for those of the student's own model
             attend(student, (*LEADS[axes], 7, 5, 10, 10))
 
 
-@attention.check(points=2.5)
+@attention.check(points=2.25)
 def scaled(student: Student) -> None:
     """The scores are divided by the square root of d_k"""
     shape, plain = usual(student)
@@ -74,7 +77,7 @@ def scaled(student: Student) -> None:
     attend(student, (*shape[:-2], 16, 16), known=plain).expect(advice, "scale")
 
 
-@attention.check(points=3)
+@attention.check(points=3.25)
 def masked_keys(student: Student) -> None:
     """A masked key is as good as absent"""
     shape, plain = usual(student)
@@ -106,16 +109,18 @@ def any_shapes(student: Student) -> None:
     expect(not answer.in_tuple, f"{student.asked} gave a tuple", cause=cause)
     expect(not answer.dropped, f"{student.asked} is random", cause=DROPS)
     advice = "Transpose only the last two axes of key, and assume nothing about the axes before them."
-    masks = [None, None, random_mask(student, 3, 5), random_mask(student, 2, 1, 5), None, None]
+    masks = [None, None, random_mask(student, 3, 5), random_mask(student, 2, 1, 5), None]
     shapes = [(2, 3, 4, 6), (2, 1, 1, 3, 3), (2, 4, 3, 5, 6, 2), (2, 3, 5, 4, 4), (1, 2, 2, 3, 4, 1, 2)]
     masks_work = not plain.arguments and attend(student, (*shape[:-4], 3, 5, 4, 4), masks[2]).causes == {}
-    for each, mask in zip([*shapes, (2, 4, 140, 300, 8, 8)], masks, strict=True):
+    real = [(1, 2, 1024, 1024, 2, 2), (260, 8, 2, 5, 4, 4), (2, 3, 5, 512, 512)]
+    masks += [random_mask(student, 1, 1024), random_mask(student, 260, 1, 1, 5), None]
+    for each, mask in zip(shapes + real * (plain.causes == {}), masks, strict=False):
         found = attend(student, each, mask if masks_work else None, plain)
         if plain.causes == {}:
             found.expect(advice)
 
 
-@attention.check(points=1, backed_by=[equation_one, scaled, masked_keys])
+@attention.check(points=1.5, backed_by=[equation_one, scaled, masked_keys])
 def large_scores_and_gradients(student: Student) -> None:
     """attention holds up for large scores, and passes gradients to all three inputs"""
     shape, plain = usual(student)
@@ -152,8 +157,10 @@ def expect_mask(student: Student, answer: tuple[Floats, bool], wanted: Bools, mi
 def padding_is_hidden(student: Student) -> None:
     """padding_mask hides PAD, and nothing else"""
     ids = special_ids(student)
-    for lengths in ([4, 2, 3], [1], [300, 140]):
+    for lengths in ([4, 2, 3], [1], [1024] * 4 + [600], [2, 1] * 150):
         tokens = ids.sentences(student.rng, lengths)
+        if len(lengths) == 5:
+            tokens[:4] = np.reshape(ids.words(4096), (4, 1024))  # a whole vocabulary
         if len(lengths) == 3:
             tokens[0, :3] = ids.bos, ids.words(1)[0], ids.eos
         rows = tokens[:, None]
@@ -166,10 +173,10 @@ def padding_is_hidden(student: Student) -> None:
         expect_mask(student, probes.mask(student, "padding_mask", tokens), rows != ids.pad, mistakes)
 
 
-@attention.check(points=2)
+@attention.check(points=1.75)
 def future_is_hidden(student: Student) -> None:
     """subsequent_mask lets a position see itself and the past"""
-    for size in (4, 1, 2, 600):
+    for size in (4, 1, 2, 1024, 3):
         ahead = np.arange(size) - np.arange(size)[:, None]
         mistakes = {
             "The mask is transposed, and shows the future.": ahead >= 0,
@@ -214,7 +221,7 @@ def usual_heads(student: Student) -> tuple[int, Fit]:
         raise failure from None
 
 
-@attention.check(points=3.75)
+@attention.check(points=3.25)
 def heads_side_by_side(student: Student) -> None:
     """MultiHeadAttention projects, attends in each head, and projects again"""
     (m, found), charged = usual_heads(student), []
@@ -230,7 +237,7 @@ def heads_side_by_side(student: Student) -> None:
             run_heads(student, (2, 4, 6, 15, 3))
 
 
-@attention.check(points=1.75)
+@attention.check(points=2.25)
 def heads_share_the_mask(student: Student) -> None:
     """Each sentence's mask reaches all of its heads"""
     m, plain = usual_heads(student)
@@ -242,17 +249,27 @@ def heads_share_the_mask(student: Student) -> None:
         contexts = (context, context + ~mask.swapaxes(1, 2), -context)
         got, same, other = (probes.multi_head(student, weights, 3, x, c, mask, True).output for c in contexts)
         return expect(close(got, same) and not close(got, other), f"hidden keys change {student.asked}", advice)
-    for batch, shape in ((3, (3, 1, m)), (2, (2, 4, m)), (2, (1, 4, m))):
-        mask = random_mask(student, *shape)
+
+    def masked(batch: int, *shape: int) -> Fit:
+        mask = random_mask(student, *shape, m)
         mask[:, 0] = np.arange(m) % 3 != np.arange(len(mask))[:, None]  # no two sentences have the same
-        run_heads(student, (batch, 4, m, 15, 3), mask, plain)[0].expect(advice)
+        return run_heads(student, (batch, 4, m, 15, 3), mask, plain)[0]
+
+    # A mask with no axis for the heads runs only for as many sentences as heads. There it is like one that is tiled.
+    first_that_runs(lambda batch: masked(batch, batch, 1), (2, 3)).expect(advice)
+    for sizes in ((2, 2, 1), (3, 3, 1), (2, 2, 4), (2, 1, 4)):
+        masked(*sizes).expect(advice)
+    if plain.causes == {} and m != 4:
+        with keeping(0.3):
+            for batch, n, keys in ((2, 140, 300), (260, 2, 5)):
+                run_heads(student, (batch, n, keys, 8, 2), random_mask(student, batch, n, keys))[0].expect(advice)
 
 
-@attention.check(points=2.75)
+@attention.check(points=2.5)
 def cache_holds_the_past(student: Student) -> None:
     """With a cache, a context given in pieces acts like the whole"""
     plain = usual_heads(student)[1]
-    weights, x, context = normal(student, 4, 12, 12) / 3, normal(student, 3, 1, 12), normal(student, 3, 5, 12)
+    weights, x, context = normal(student, 4, 12, 12) / 3, normal(student, 3, 1, 12), normal(student, 3, 1024, 12)
     rows, given = [2, 0, 2, 1], {name: value for name, value in plain.arguments.items() if name != "split"}
 
     def pieces(stand_in: bool, sizes: list[int], empty: bool = False, mask: Bools | None = None) -> None:
@@ -272,12 +289,16 @@ def cache_holds_the_past(student: Student) -> None:
             "cache[self] is stored once, and never updated.": [0, -1],
         }
         mistakes |= {"Once cache[self] exists, a new context is ignored.": [0]}
-        mistakes |= {"cache[self] keeps only the latest keys and values, not all of them.": [-2, -1]}
+        mistakes |= {LATEST: [-2, -1]}
         if mask is not None:
             mistakes = {Slip("New keys and values go before the old ones, not after.", 0.5): slice(None, None, -1)}
         wrong = {cause: answer(keys) for cause, keys in mistakes.items() if sizes[-1]}
         expect(not close(answer(), answer([1] * sum(sizes))), f"{asked} does not depend on the context", CACHE)
-        expect_close(got, answer(), asked, 2e-4, CACHE, wrong)
+        cause = "The cache changes the answer: the keys or values that it gives back are not those of the context."
+        if sum(sizes) > 9 and not close(got, answer(), 2e-4):
+            capped = any(close(got, answer(slice(-size, None)), 2e-4) for size in CAPS)
+            cause = LATEST if capped else "The cache is right for a few positions, but not for a long context."
+        expect_close(got, answer(), asked, 2e-4, CACHE, wrong, cause=cause * (plain.causes == {} and mask is None))
         cause = Slip("The whole context is projected again in each call, so the cache saves nothing.", 0.5)
         expect(projected <= max(sizes), f"{asked} projected {projected} keys at once", cause=cause)
 
@@ -285,17 +306,18 @@ def cache_holds_the_past(student: Student) -> None:
         either(partial(pieces, sizes=[1] * 4))
         either(partial(pieces, sizes=[1] * 4, empty=True))
     if plain.causes == {} and usual_heads(student)[0] != 4:
-        with edge(0.4):
+        with keeping(0.4):
             either(partial(pieces, sizes=[3, 0, 2, 0]))
+            either(partial(pieces, sizes=[884, *[1] * 140, 0]))
             if passes(student, heads_share_the_mask):
                 either(partial(pieces, sizes=[1] * 4, mask=np.tile(np.arange(4) != 0, (4, 1, 1))))
 
 
-@attention.check(points=1, backed_by=[heads_side_by_side, heads_share_the_mask, cache_holds_the_past])
+@attention.check(points=1.25, backed_by=[heads_side_by_side, heads_share_the_mask, cache_holds_the_past])
 def heads_of_any_size(student: Student) -> None:
     """MultiHeadAttention returns one tensor with its gradients, for any lengths and any number of heads"""
     plain = usual_heads(student)[1]
-    for shape in ((2, 4, 6, 12, 1), (1, 1, 5, 12, 4), (2, 5, 1, 12, 12), (2, 140, 300, 32, 4), (2, 3, 3, 128, 8)):
+    for shape in ((2, 4, 6, 12, 1), (1, 1, 5, 12, 4), (2, 5, 1, 12, 12), (1, 140, 1024, 16, 4), (2, 3, 3, 512, 8)):
         found = run_heads(student, shape)[0]
         if plain.causes == {}:
             found.expect(SPLIT)

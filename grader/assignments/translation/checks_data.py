@@ -6,9 +6,12 @@ from functools import partial
 from ...checking import Failure, Slip, Student, expect, expect_each, explaining
 from . import probes
 from .rubric import data
+from .toys import VOCABULARY
 
 Pair = tuple[str, str]
 CAT, DOG, BIRD = ("un gato", "a cat"), ("Un perro.", "A dog."), ("¿el pájaro?", "the bird?")
+
+ALIKE = [("extraordinariamente " * 40 + end, "extraordinarily " * 40 + end) for end in ("1", "2")]  # but for their ends
 
 
 def words(spanish: int, english: int) -> Pair:
@@ -60,6 +63,9 @@ def drops_repeated_pairs(student: Student) -> None:
     }
     pairs = [CAT, CAT, ("un  gato", "a cat "), ("un gato", "one cat"), ("una gata", "a cat"), ("Un gato", "A cat")]
     expect_cleaned(student, pairs, "100111", mistakes, "A repeat has both sides the same, with single spaces.")
+    if probes.clean_pairs(student, brief(ALIKE[:1]), ALIKE[:1], {})[0]:
+        cause = Slip("Long pairs that differ only at their ends count as repeats.", 0.2)
+        expect_cleaned(student, ALIKE, "11", {cause: "10"}, "Compare whole sentences.")
 
 
 @data.check(points=0.7)
@@ -97,7 +103,7 @@ def drops_mismatched_pairs(student: Student) -> None:
 DROPS = [drops_empty_pairs, drops_repeated_pairs, drops_overlong_pairs, drops_mismatched_pairs]
 
 
-@data.check(points=0.9, backed_by=DROPS)
+@data.check(points=0.8, backed_by=DROPS)
 def keeps_good_pairs(student: Student) -> None:
     """clean_pairs keeps good pairs in order, with single spaces"""
 
@@ -120,6 +126,7 @@ def counts_the_reasons(student: Student) -> None:
     groups = [
         ([("", "cat"), ("gato", " "), words(0, 60)], "empty"), ([words(60, 60)] * 2 + [words(1, 60)], "overlong"),
         ([words(9, 1), words(1, 9), words(1, 9)], "mismatched"), ([CAT, DOG, CAT, CAT], "repeated"),
+        ([CAT, DOG] * 1100, "repeated"),
     ]  # fmt: skip
     for pairs, reason in groups:
         kept, counts = probes.clean_pairs(student, brief(pairs), pairs, {})
@@ -131,7 +138,7 @@ def counts_the_reasons(student: Student) -> None:
             expect(counts == {reason: dropped}, message, cause=cause)
 
 
-@data.check(points=1.6)
+@data.check(points=1.5)
 def validation_stays_out(student: Student) -> None:
     """without_overlap drops each pair that shares a side with a validation pair"""
     mistakes = {
@@ -147,22 +154,24 @@ def validation_stays_out(student: Student) -> None:
     got = probes.without_overlap(student, brief(pairs), pairs, [BIRD, CAT])
     expect_kept(student, got, pairs, "100001", mistakes, advice)
     others = [("un gato negro", "a black cat"), DOG, ("a cat", "un gato"), DOG, BIRD, words(1, 1), words(2, 2)]
-    for pairs, validation in ((others, [CAT]), (others, []), ([], [CAT])):
+    for pairs, validation in ((others, [CAT]), (others, []), ([], [CAT]), (ALIKE[:1], ALIKE[1:])):
         got = probes.without_overlap(student, brief(pairs), pairs, validation)
         cause = "The order of the pairs, or a repeated one, is lost, as in a set." * ({*got} == {*pairs})
         expect(got == pairs, f"{student.asked} kept {brief(got)}", advice, cause=cause, keeps=0.5)
 
 
-@data.check(points=0.8, backed_by=[*DROPS, validation_stays_out])
+@data.check(points=1.3, backed_by=[*DROPS, validation_stays_out])
 def whole_corpus(student: Student) -> None:
     """Both functions take 110,000 pairs, with work that grows only in step with them"""
 
     def run(name: str) -> None:
         once_only = "The pairs come one at a time, so they have no length and no index. Go through them once."
         with explaining(causes={"list_iterator": once_only}):
-            near, far, last_is_kept = probes.large_corpus(student, name, 110_000)
+            near, far, last_is_kept, lost = probes.large_corpus(student, name, 110_000)
         cause = "It stops early, or looks at only some of the pairs."
         expect(last_is_kept and far == near, f"{student.asked} treats the last pairs unlike the first", cause=cause)
+        advice = "Compare the sentences themselves: among so many, short hashes collide."
+        expect(not lost or near != (name == "clean_pairs"), f"{student.asked} dropped {lost:,} good pairs", advice)
 
     expect_each(partial(run, "clean_pairs"), partial(run, "without_overlap"))
 
@@ -186,7 +195,7 @@ def expect_batch(student: Student, field: int, right: str, mistakes: Mapping[str
     expect(fine, f"{student.asked}.{name} is {str(got)[:120]}, expected {spelled(right)}", cause=cause)
 
 
-@data.check(points=2.2)
+@data.check(points=1.9)
 def batches(student: Student) -> None:
     """make_batch pads, and shifts the target by one between BOS and EOS"""
     left = Slip("The padding comes first. It goes at the end.", 0.75)
@@ -214,8 +223,8 @@ def batches(student: Student) -> None:
 @data.check(points=0.7)
 def batches_of_any_size(student: Student) -> None:
     """make_batch gives torch.long, takes one example or long ones, and leaves them as they are"""
-    a, b = probes.special_ids(student).words(2)
-    for examples in ([([a], [b])], [([a] * 600, [b] * 500)] * 3, [([a, a], [b])] * 300):
+    a, b = probes.special_ids(student).words(VOCABULARY)[-3::2]
+    for examples in ([([a], [b])], [([a] * 1024, [b] * 1023)] * 3, [([a, a], [b])] * 300):
         batch = probes.make_batch(student, examples)
         cause = "The examples' own lists are changed. Build new lists: the next epoch uses them again."
         expect(batch.untouched, f"{student.asked} changed its examples", cause=cause)

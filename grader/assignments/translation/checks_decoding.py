@@ -13,11 +13,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...checking import Failure, Slip, Student, expect, expect_each, once
+from ...checking.allowances import keeping
 from ...probing import Ints
 from . import probes
 from .marking import Fit, Mistakes, fit, joined
 from .rubric import decoding
-from .toys import Toy
+from .toys import VOCABULARY, Toy
 
 GREEDY, BEAM = "greedy_decode", "beam_search"
 LOST = "The model was never asked about this translation: the state, or the parents given to step, don't follow it."
@@ -40,6 +41,7 @@ RANKING: Mistakes = {
         Slip("The total is divided by the length, whatever alpha is.", 0.35): lambda n, alpha: n,
         Slip("The length leaves out EOS. It counts in both the total and the length.", 0.4): lambda n, a: (n - 1) ** a,
         Slip("The length is one too large, as if BOS counted.", 0.4): lambda n, alpha: (n + 1) ** alpha,
+        "The total is multiplied by alpha, which should be the length's exponent.": lambda n, a: n / a if a else np.inf,
         "The total is multiplied by length^alpha, not divided.": lambda n, alpha: n**-alpha,
         Slip("The length penalty is ((5 + length) / 6)^alpha, not length^alpha.", 0.4): lambda n, a: (5 + n) ** a,
     },
@@ -95,7 +97,7 @@ def likeliest(toy: Toy, source: Sequence[int], max_length: int, start: Sequence[
     return tokens
 
 
-@decoding.check(points=1.5)
+@decoding.check(points=1.4)
 def greedy(student: Student) -> None:
     """greedy_decode takes the most probable token until EOS"""
     toy, source = make_toy(student, 4, 4), sources(student, 8)
@@ -113,12 +115,14 @@ def greedy(student: Student) -> None:
 
 
 def expect_batched(student: Student, name: str, **options: Any) -> None:
-    toy, source = make_toy(student, 1, 6)._replace(strict=True), sources(student, 12 if name == BEAM else 72)
+    toy, source = make_toy(student, 1, 6)._replace(strict=True), sources(student, 68 if name == BEAM else 260)
     alone = search(student, name, toy, source, 9, True, **options).found
     together = search(student, name, toy, source, 9, False, **options)
     rows, first = list(zip(together.found, alone, strict=True)), min(map(len, alone))
     cause = "A sentence's translation depends on the others in its batch."
-    if all(got in (own[:first], own[: first + 1]) for got, own in rows):
+    if any(together.raw) and all(tokens == together.raw[0] for tokens in together.raw):
+        cause = "All rows get the same translation, as when they share one list: [[]] * B makes only one."
+    elif all(got in (own[:first], own[: first + 1]) for got, own in rows):
         cause = "It stops too soon: all rows end when the first one does."
     elif all(got[: len(own)] == own for got, own in rows):
         cause = "A row runs past the end token while others go on. It ends at its own first EOS."
@@ -137,7 +141,7 @@ def expect_plain_tokens(student: Student, name: str) -> None:
 
 def expect_cut(student: Student, name: str, lengths: Sequence[int], **options: Any) -> None:
     for limit in lengths:
-        toy, source = make_toy(student, 999, 999), sources(student, 1 if limit > 99 else 2)
+        toy, source = make_toy(student, 9999, 9999), sources(student, 1 if limit > 99 else 2)
         result = search(student, name, toy, source, limit, **options)
         causes = {limit + 1: "It takes one token too many.", limit - 1: "It stops one token too soon."}
         causes = causes | {0: "A hypothesis that reaches max_length is dropped. It is finished."} if limit == 7 else {}
@@ -151,28 +155,45 @@ def expect_cut(student: Student, name: str, lengths: Sequence[int], **options: A
             )
 
 
-@decoding.check(points=1.2, backed_by=[greedy])
+def expect_real_sizes(student: Student, name: str) -> None:
+    """A long source, and then a whole vocabulary, change nothing in a search that has only one good answer."""
+    toy, source = make_toy(student, 3, 3, 1), sources(student, 1)
+    small = search(student, name, toy, source, 4)
+    if small.followed and small.found == [likeliest(toy, source[0].tolist(), 4)]:
+        result = search(student, name, toy, toy.ids.sentences(student.rng, [1024]), 4)
+        expect(result.followed, f"{student.asked} did not give the model all of a source of 1,024 tokens")
+        toy = toy._replace(vocabulary=VOCABULARY)
+        (got,), wanted = search(student, name, toy, source, 4).found, likeliest(toy, source[0].tolist(), 4)
+        cause = "It is right for a small vocabulary, but not for one of 4,000 tokens."
+        expect(got == wanted, f"{student.asked} gave {got[:20]}, expected {wanted}", cause=cause)
+
+
+@decoding.check(points=1.4, backed_by=[greedy])
 def greedy_batches(student: Student) -> None:
     """greedy_decode ends each row of a batch at its own EOS"""
     expect_batched(student, GREEDY)
 
 
-@decoding.check(points=0.6, backed_by=[greedy])
+@decoding.check(points=0.5, backed_by=[greedy])
 def greedy_tokens(student: Student) -> None:
     """greedy_decode returns no BOS, EOS or PAD"""
     expect_plain_tokens(student, GREEDY)
 
 
-@decoding.check(points=0.7, backed_by=[greedy])
+@decoding.check(points=0.8, backed_by=[greedy])
 def greedy_limits(student: Student) -> None:
     """greedy_decode stops at max_length, and as soon as every row has ended"""
 
     def stops_early() -> None:
-        deepest = search(student, GREEDY, make_toy(student, 0, 3), sources(student, 2), 50).deepest
+        toy = make_toy(student, 0, 3)
+        deepest = search(student, GREEDY, toy, sources(student, 2), 50).deepest
+        with suppress(Failure):  # batches have a check of their own
+            deepest = max(deepest, search(student, GREEDY, toy, sources(student, 24), 50, False).deepest)
         cause = Slip("The loop goes on after every row has ended.", 0.15)
         expect(deepest <= 5, f"{student.asked} took {deepest} steps, though each row ends within 3", cause=cause)
 
-    expect_each(partial(expect_cut, student, GREEDY, (7, 1, 2, 280)), stops_early)
+    expect_each(partial(expect_cut, student, GREEDY, (7, 1, 2, 1024)), stops_early)
+    expect_real_sizes(student, GREEDY)
 
 
 def best_of_all(
@@ -197,7 +218,8 @@ def best_of_all(
         for (result, _, options), (row, table) in itertools.product(results, enumerate(tables)):
             allowed, alpha = among(table, partial(best, row)) or table, options.get("alpha", 1)
             scores = {each: total(table[each]) / divisor(len(table[each]), alpha) for each in allowed}
-            gaps.append(max(scores.values()) - scores.get(tuple(result.found[row]), -np.inf))
+            other = -np.inf if any(scores.values()) else 0  # if all scores are 0, any answer is the best
+            gaps.append(max(scores.values()) - scores.get(tuple(result.found[row]), other))
         return gaps
 
     found = fit(student, np.zeros(len(cases) * len(source)), regrets, mistakes, known)
@@ -249,14 +271,22 @@ def wide_beam(student: Student) -> None:
     expect_best(totals(student), advice)
 
 
-@decoding.check(points=1.3)
+@decoding.check(points=1.5)
 def length_penalty(student: Student) -> None:
     """The winner has the highest log-probability / length^alpha, whenever it finishes"""
     several_hypotheses.run(student)  # else there is nothing to rank
     expect_best(ranking(student), "Rank all finished hypotheses by total / length^alpha, with EOS in both.")
+    # Ending at once scores -0.025. The only other translation is unlikely at first, but scores -0.018 in the end.
+    best = probes.special_ids(student).words(1) * 200
+    script = {str(best[:length]): [1.0] for length in range(200)} | {"[]": [0.025, 0.975], str(best): [0, 1]}
+    with keeping(0.45):
+        result = search(student, BEAM, make_toy(student, 200, 200, 1, **script), sources(student, 1), 210)
+        message = f"{student.asked} gave {len(result.found[0])} tokens, but a translation of 200 scores higher"
+        cause = "It gives up while a hypothesis that can still win is in the beam." * (result.deepest < 200)
+        expect(result.found[0] == best, message, "Dividing by the length lets a long hypothesis catch up.", cause=cause)
 
 
-@decoding.check(points=1)
+@decoding.check(points=0.9)
 def narrow_beam(student: Student) -> None:
     """The beam holds exactly the beam_size most probable hypotheses of each sentence"""
     a, b, *_ = words = probes.special_ids(student).words(12)
@@ -286,13 +316,13 @@ def narrow_beam(student: Student) -> None:
             )  # fmt: skip
 
 
-@decoding.check(points=0.5, backed_by=[several_hypotheses])
+@decoding.check(points=0.4, backed_by=[several_hypotheses])
 def beam_batches(student: Student) -> None:
     """beam_search gives each sentence of a batch a beam of its own"""
     expect_batched(student, BEAM, beam_size=2)
 
 
-@decoding.check(points=0.6, backed_by=[several_hypotheses])
+@decoding.check(points=0.5, backed_by=[several_hypotheses])
 def beam_tokens(student: Student) -> None:
     """beam_search returns no BOS, EOS or PAD"""
     expect_plain_tokens(student, BEAM)
@@ -303,6 +333,7 @@ def beam_limits(student: Student) -> None:
     """A hypothesis of max_length tokens is finished, and competes with the others"""
     expect_cut(student, BEAM, (7, 1), beam_size=2)
     expect_cut(student, BEAM, (280,), beam_size=1)
+    expect_real_sizes(student, BEAM)
     if totals(student).causes == {} == ranking(student).causes:
         cause = "A hypothesis that reaches max_length does not compete with those that ended in EOS."
         mistakes = {"among": {cause: lambda found, best: [tokens for tokens in found if len(tokens) < 3]}}

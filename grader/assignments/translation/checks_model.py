@@ -19,12 +19,14 @@ from ...checking import (
     log_softmax,
     once,
 )
+from ...checking.allowances import keeping
 from ...checking.properties import expect_causal, expect_layers_train, expect_logits, expect_padding_ignored
 from ...probing import Bools, Floats, Ints
 from . import probes_model as probes
-from .marking import Mistakes, edge, either, fit, joined, passes
+from .marking import Mistakes, either, fit, joined, passes
 from .probes import special_ids
 from .rubric import model
+from .toys import VOCABULARY
 from .wiring import MEMORY, NORMS, OUTPUTS, SYMBOLS, Wiring, X, dropout_faults, norm_faults, sublayer_faults
 
 DETACHED = Slip("The gradient is cut on the way, as by detach(), .data or no_grad().", 0.1)
@@ -62,11 +64,14 @@ def sines_and_cosines(student: Student) -> None:
     def values() -> None:
         advice = "Columns 2i and 2i + 1 share the exponent 2i / d_model. Row 0 is 0, 1, 0, 1 and so on."
         fit(student, table.squeeze(), partial(waves, 5, 8), WAVES).expect(advice)
-        with edge(0.55):
-            for size in ((1, 2), (1024, 128)):
+        with keeping(0.4):
+            for size in ((1, 2), (1024, 128), (40, 512)):
                 got = probes.positional_encoding(student, *size)
                 got = got.reshape(size) if got.size == size[0] * size[1] else got
-                expect_close(got, waves(*size), student.asked, 1e-3, advice)
+                drifts = got.shape == size and close(got[:2], waves(*size)[:2], 1e-3)
+                cause = "The first rows are right, but later positions are not." * drifts
+                hint = "Keep the angles in float32, with no limit on the position." if drifts else advice
+                expect_close(got, waves(*size), student.asked, 1e-3, hint, cause=cause)
 
     table = probes.positional_encoding(student, 5, 8)
     message, cause = f"{student.asked} gave shape {table.shape}, expected (5, 8)", "The table has an axis too many."
@@ -80,7 +85,7 @@ def embedding(student: Student) -> None:
 
     def values(batch: int, length: int, start: int) -> int:
         """Returns the number of rows that the table of positions has."""
-        tokens = ids.sentences(student.rng, [length] * batch)
+        tokens = student.rng.choice(ids.words(VOCABULARY - 3 if batch * length > 99 else 50), (batch, length))
         got, rows, table = probes.embed(student, tokens, start, 0, False)
         expect(table.ndim == 2 and len(table) > 8, f"self.positions has shape {table.shape}")
         d_model, places = table.shape[1], np.arange(length)
@@ -118,8 +123,8 @@ def embedding(student: Student) -> None:
 
     def both() -> None:
         rows = values(3, 3, 5)
-        with edge(0.55):
-            for size in ((1, 1, 2), (2, min(rows, 300), 0), (2, 4, rows - 4)):
+        with keeping(0.35):
+            for size in ((1, 1, 2), (2, min(rows, 1024), 0), (260, 1, 130), (2, 4, rows - 4)):
                 values(*size)
 
     expect_each(both, dropout)
@@ -208,8 +213,8 @@ def stack_faults(wiring: Wiring, source: Bools, past: Bools | None, needs_norm: 
 
 def expect_stack(student: Student, name: str, layer: str) -> None:
     ids, needs_norm = special_ids(student), False
-    source, target = ids.sentences(student.rng, [140, 9]), ids.sentences(student.rng, [133, 133])
-    mask, past = (source != ids.pad)[:, None], np.tri(133, dtype=bool) if name == "decode" else None
+    source, target = ids.sentences(student.rng, [1024, 9]), ids.sentences(student.rng, [270, 270])
+    mask, past = (source != ids.pad)[:, None], np.tri(270, dtype=bool) if name == "decode" else None
     with suppress(Failure):
         wiring = checked(student, probes.layer(student, layer, mask, None, "no dropout"))
         needs_norm = not any(map(wiring.is_post_norm, NORMS))

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from ...checking import Slip, Student, close, expect, expect_close, expect_each, log_softmax
+from ...checking.allowances import keeping
 from ...checking.properties import expect_optimizer_steps, expect_own_gradients
 from ...probing import Floats, Ints
 from . import probes_model as probes
 from .formulas import softmax
-from .marking import Mistakes, edge, fit, normal
+from .marking import Mistakes, fit, normal
 from .probes import special_ids
 from .rubric import model
+from .toys import VOCABULARY
 
 LOSS: Mistakes = {
     "mean": {
@@ -25,7 +27,7 @@ LOSS: Mistakes = {
         Slip("The sum is divided by B, not by the number of real tokens.", 0.45): lambda x, real: (
             x[real].sum() / len(x)
         ),
-        Slip("Take one mean over all real tokens, not a mean for each sentence.", 0.6): (
+        Slip("Take one mean over all real tokens, not a mean for each sentence.", 0.45): (
             lambda x, real: ((x * real).sum(1) / real.sum(1)).mean()
         ),
         "The sign is wrong: the loss is minus the log-probability.": lambda x, real: -x[real].mean(),
@@ -92,10 +94,13 @@ def smoothed_loss(student: Student) -> None:
     """label_smoothing_loss is the mean smoothed cross-entropy of the real tokens"""
     ids = special_ids(student)
 
-    def ask(lengths: list[int], spread: float, **options: float) -> tuple[float, tuple[Floats, Ints, int, float]]:
+    def ask(
+        lengths: list[int], spread: float, size: int = 0, **options: float
+    ) -> tuple[float, tuple[Floats, Ints, int, float]]:
         target = ids.sentences(student.rng, lengths)
+        target[0] = student.rng.choice(ids.words(size - 3), lengths[0]) if size else target[0]
         target[0, lengths[0] - 1] = ids.eos
-        logits = spread * normal(student, *target.shape, ids.size)
+        logits = spread * normal(student, *target.shape, max(size, ids.size))
         np.put_along_axis(logits, target[..., None], 3 * spread, -1)  # as after some training: smoothing then counts
         logits[..., ids.pad] -= 3 * spread
         loss, learns = probes.loss(student, logits, target, options)
@@ -103,14 +108,15 @@ def smoothed_loss(student: Student) -> None:
         expect(learns, f"{student.asked} gave a loss that can't be trained on", cause=cause)
         return loss, (logits, target, ids.pad, options.get("smoothing", 0.1))
 
-    cases = [ask([4, 1, 2], 2, **options) for options in ({}, {"smoothing": 0.0}, {"smoothing": 0.4})]
+    cases = [ask([4, 1, 2], 2, 0, **options) for options in ({}, {"smoothing": 0.0}, {"smoothing": 0.4})]
     losses = [loss for loss, _ in cases]
     found = fit(student, losses, lambda **mistakes: [cross_entropy(*case, **mistakes) for _, case in cases], LOSS)
     found = found._replace(asked="label_smoothing_loss(logits, target), for smoothings 0.1, 0 and 0.4,")
     found.expect("Work through the example in the task sheet by hand, and compare each step.")
-    with edge(0.6):
-        for lengths, spread in (([1], 2), ([3], 2), ([300, 2], 2), ([2, 2], 90)):
-            loss, case = ask(lengths, spread)
+    with keeping(0.45):
+        real = [([1024, 1024, 701], 2, 0), ([2, 1] * 150, 2, 0), ([20, 9], 2, VOCABULARY)]
+        for lengths, spread, size in (([1], 2, 0), ([3], 2, 0), *real, ([2, 2], 90, 0)):
+            loss, case = ask(lengths, spread, size)
             overflows = spread > 2 and not np.isfinite(loss)
             cause = "Large logits overflow, as they do in softmax(...).log(). Use log_softmax." if overflows else ""
             expect_close(loss, cross_entropy(*case), student.asked, cause=cause)
@@ -129,6 +135,9 @@ def warm_up(student: Student) -> None:
     for sizes in ((128, 400), (512, 4000), (16, 1)):
         rates = np.array(probes.warmup_rates(student, steps.tolist(), *sizes))
         found = fit(student, np.log(rates), partial(formula, *sizes), RATE)
+        held = np.clip(found.expected, found.got.min(), found.got.max())
+        if found.causes is None and np.ptp(found.got) and close(found.got, held):
+            found = found._replace(causes={"limit": "The rate is held at a floor or a ceiling. Equation 3 has none."})
         found._replace(got=1e6 * rates, expected=1e6 * np.exp(found.expected)).expect("Compare with equation 3.")
 
 
@@ -176,3 +185,8 @@ def one_update(student: Student) -> None:
         returns_its_loss,
         has_its_default,
     )
+    with keeping(0.4):
+        batch = [ids.sentences(student.rng, [1024, 140]) for _ in range(3)]
+        fed = probes.train_steps(student, normal(student, 2, 1024, ids.size), batch, {}).inputs
+        whole = all(map(np.array_equal, fed, batch))
+        expect(whole, f"{student.asked} did not run the model on all of a batch of shape (2, 1024)")

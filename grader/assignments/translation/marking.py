@@ -1,8 +1,8 @@
 """Finding which mistakes give an answer, and charging for each of them once."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -61,16 +61,6 @@ def either(check: Callable[[bool], Found]) -> Found:
             return check(True)
         except Failure as other:
             raise (own if own.keeps > other.keeps or (other.fault and not own.fault) else other) from None
-
-
-@contextmanager
-def edge(keeps: float) -> Iterator[None]:
-    """The ordinary case has passed, so any failure in the block keeps at least this share of the check."""
-    try:
-        yield
-    except Failure as failure:
-        failure.keeps = max(failure.keeps, keeps)
-        raise
 
 
 def passes(student: Student, *checks: Check) -> bool:

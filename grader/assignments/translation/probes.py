@@ -66,15 +66,17 @@ def without_overlap(shown: str, pairs: list[Pair], validation: list[Pair]) -> li
 
 
 @probe("{name!s}({count:,} pairs)")
-def large_corpus(name: str, count: int) -> tuple[int, int, bool]:
-    """How often a pair that must go is kept if it comes early, and if it comes late; whether the last pair is kept."""
+def large_corpus(name: str, count: int) -> tuple[int, int, bool, int]:
+    """How often a pair that must go is kept if it comes early, and if it comes late; whether the last pair is kept;
+    and, if it is, how many good pairs are lost."""
     pairs = [(f"a{number}", f"b{number}") for number in range(count)]
     function = fakes.counting_work(theirs(f"data.{name}"), 40 * count)
     if name == "clean_pairs":
         kept = [*map(tuple, _kept_and_counts(function(iter([pairs[0], *pairs, pairs[1]])))[0])]
-        return kept.count(pairs[0]), kept.count(pairs[1]), pairs[-1] in kept
+        return kept.count(pairs[0]), kept.count(pairs[1]), pairs[-1] in kept, count - len({*kept})
     kept = [*map(tuple, function(pairs, [*pairs[:4999], pairs[-2]]))]
-    return kept.count(pairs[0]), kept.count(pairs[-2]), pairs[-1] in kept or pairs[5000] not in kept
+    lost = max(0, count - 5000 - len(kept)) * (pairs[-1] in kept)
+    return kept.count(pairs[0]), kept.count(pairs[-2]), pairs[-1] in kept or pairs[5000] not in kept, lost
 
 
 @probe("make_batch({examples})")

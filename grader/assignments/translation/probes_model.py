@@ -43,10 +43,13 @@ def _heads_give_a_tuple() -> bool:
 
 
 @contextmanager
-def _transformer(stand_ins: bool, layers: int = 2, decoder_layers: int = 3, dropout: float = 0.3) -> Iterator[Any]:
+def _transformer(
+    stand_ins: bool, layers: int = 2, decoder_layers: int = 3, dropout: float = 0.3, words: int = 0
+) -> Iterator[Any]:
     """The same weights each time, in eval mode."""
     torch.manual_seed(0)
-    build = partial(theirs("transformer.Transformer"), own_ids().size, SYMBOLS, 4, 20, layers, decoder_layers, dropout)
+    words = max(words, own_ids().size)
+    build = partial(theirs("transformer.Transformer"), words, SYMBOLS, 4, 20, layers, decoder_layers, dropout)
     with unwatched():
         try:
             model = build()
@@ -68,7 +71,7 @@ def _transformer(stand_ins: bool, layers: int = 2, decoder_layers: int = 3, drop
 @probe("embed(tokens {tokens.shape}, {start}), with dropout={dropout} and training={training},", grad=False)
 def embed(tokens: Ints, start: int, dropout: float, training: bool) -> tuple[Floats, Floats, Floats]:
     """The answer, the tokens' embeddings, and the table of positions."""
-    with _transformer(False, 1, 1, dropout) as model:
+    with _transformer(False, 1, 1, dropout, int(tokens.max()) + 1) as model:
         embedded = model.train(training).embed(tensor(tokens), *[start] * bool(start))
         return embedded, model.embedding.weight[tensor(tokens)], model.positions.squeeze()
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...probing import Floats, Ints
 
+VOCABULARY = 4000  # the size of a real one
 NEVER = -40.0  # the log-probability of what a toy rules out: finite, so that no sum becomes NaN
 
 
@@ -42,10 +43,11 @@ class Toy(NamedTuple):
     longest: int  # and is the likeliest after this many
     script: dict[str, list[float]]  # for a prefix, as str(list), the probabilities of the words, and perhaps EOS
     strict: bool = False  # step refuses no rows, or rows that its state lacks, as the real one does
+    vocabulary: int = 0  # if given, it has so many ordinary tokens, and uses the last ones
 
     def log_probs(self, source: Sequence[int], prefix: Sequence[int]) -> Floats:
-        eos, (*words, dead_end) = self.ids.eos, self.ids.words(self.words + 1)
-        scores = np.full(self.ids.size, NEVER)
+        eos, (*words, dead_end) = self.ids.eos, self.ids.words(self.vocabulary or self.words + 1)[-self.words - 1 :]
+        scores = np.full(max(self.ids.size, self.vocabulary + 3), NEVER)
         scores[eos] += 5 if len(prefix) > self.longest + 1 else 10 * NEVER
         if probabilities := self.script.get(str(list(prefix))):
             scores[[*words, eos][: len(probabilities)]] = np.log(np.maximum(probabilities, np.exp(NEVER)))
