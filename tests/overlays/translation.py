@@ -220,7 +220,7 @@ OVERLAYS = [
     in_data("no-end-token", 6.5, "never learns to stop", "[*target, EOS]", "[*target, PAD]"),
     in_data("examples-changed", 8, "new lists", "[[*target, EOS] for", "[target.append(EOS) or target for"),
     in_data("off-by-one-and-leaking", 5.5, ("exactly max_words", "English leaks"), "longer > max_words", "longer >= max_words", " and english not in targets", ""),
-    in_decoding("greedy-runs-past-the-end", 5.5, "EOS", "enumerate(best) if token != EOS]", "enumerate(best)]"),
+    in_decoding("greedy-runs-past-the-end", 6.5, "EOS", "enumerate(best) if token != EOS]", "enumerate(best)]"),
     in_decoding("greedy-stops-with-the-first-row", 6.5, "too soon", "if not rows or", "if len(rows) < len(best) or"),
     in_decoding("greedy-mixes-up-rows", 6.5, "others in its batch", "[sentences[row] for row in rows]", "sentences[: len(rows)]"),
     in_decoding("greedy-squeezes", 8.5, "int", "log_probs.argmax(dim=1).tolist()", "log_probs.argmax(dim=1).squeeze().tolist()"),

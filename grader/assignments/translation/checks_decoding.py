@@ -116,7 +116,8 @@ def greedy(student: Student) -> None:
 
 def expect_batched(student: Student, name: str, **options: Any) -> None:
     toy, source = make_toy(student, 1, 6)._replace(strict=True), sources(student, 68 if name == BEAM else 260)
-    alone = search(student, name, toy, source, 9, True, **options).found
+    with keeping(0.4 * (name == GREEDY)):  # it fails only for a batch of one
+        alone = search(student, name, toy, source, 9, True, **options).found
     together = search(student, name, toy, source, 9, False, **options)
     rows, first = list(zip(together.found, alone, strict=True)), min(map(len, alone))
     cause = "A sentence's translation depends on the others in its batch."
@@ -259,11 +260,11 @@ def several_hypotheses(student: Student) -> None:
     cause = "It draws tokens at random. A beam search keeps the most probable ones."
     expect(first.found == second.found, f"{student.asked} gave other translations the next time", cause=cause)
     expect(first.asked, f"{student.asked} did not ask the model")
-    cause = "It is a greedy search: only one hypothesis is ever followed."
+    cause = Slip("It is a greedy search: only one hypothesis is ever followed.", 0.35)
     expect(first.asked > 7 * len({*map(str, source)}), f"{student.asked} asked about one prefix a step", cause=cause)
 
 
-@decoding.check(points=1.4)
+@decoding.check(points=1.3)
 def wide_beam(student: Student) -> None:
     """A beam that holds everything finds the most probable translation of a length"""
     several_hypotheses.run(student)  # sampling would find the best of so few
@@ -278,7 +279,7 @@ def length_penalty(student: Student) -> None:
     expect_best(ranking(student), "Rank all finished hypotheses by total / length^alpha, with EOS in both.")
     # Ending at once scores -0.025. The only other translation is unlikely at first, but scores -0.018 in the end.
     best = probes.special_ids(student).words(1) * 200
-    script = {str(best[:length]): [1.0] for length in range(200)} | {"[]": [0.025, 0.975], str(best): [0, 1]}
+    script = {str(best[:length]): [1.0] for length in range(200)} | {"[]": [0.025, 0.975], str(best): [0.0, 1.0]}
     with keeping(0.45):
         result = search(student, BEAM, make_toy(student, 200, 200, 1, **script), sources(student, 1), 210)
         message = f"{student.asked} gave {len(result.found[0])} tokens, but a translation of 200 scores higher"
@@ -286,7 +287,7 @@ def length_penalty(student: Student) -> None:
         expect(result.found[0] == best, message, "Dividing by the length lets a long hypothesis catch up.", cause=cause)
 
 
-@decoding.check(points=0.9)
+@decoding.check(points=0.8)
 def narrow_beam(student: Student) -> None:
     """The beam holds exactly the beam_size most probable hypotheses of each sentence"""
     a, b, *_ = words = probes.special_ids(student).words(12)
@@ -316,7 +317,7 @@ def narrow_beam(student: Student) -> None:
             )  # fmt: skip
 
 
-@decoding.check(points=0.4, backed_by=[several_hypotheses])
+@decoding.check(points=0.6, backed_by=[several_hypotheses])
 def beam_batches(student: Student) -> None:
     """beam_search gives each sentence of a batch a beam of its own"""
     expect_batched(student, BEAM, beam_size=2)
