@@ -67,11 +67,12 @@ def top_probabilities(student: Student) -> None:
         expect(pairs, f"{student.asked} gave a name no classes")
         columns, got = map(list, zip(*pairs, strict=True))
         mistakes = {
-            "These are log-probabilities. Take their exponential.": np.log(row[columns]),
-            "These are logits. Use the probabilities of model.predict.": np.log(row[columns]) + 1.5,
-            "That is softmax twice: it was applied to probabilities.": np.exp(log_softmax(row))[columns],
-            "The probabilities sum to 1 over all the classes, not over the best k.": row[columns] / row[columns].sum(),
-            "The softmax runs over the names, not over the classes.": (row / TOY.sum(0))[columns],
+            Slip("These are log-probabilities. Take their exponential.", 0.05): np.log(row[columns]),
+            Slip("These are logits. Use the probabilities of model.predict.", 0.05): np.log(row[columns]) + 1.5,
+            Slip("That is softmax twice: it was applied to probabilities.", 0.05): np.exp(log_softmax(row))[columns],
+            Slip("The probabilities sum to 1 over all the classes, not over the best k.", 0.05): row[columns]
+            / row[columns].sum(),
+            Slip("The softmax runs over the names, not over the classes.", 0.05): (row / TOY.sum(0))[columns],
             Slip("These are percentages. Give numbers from 0 to 1.", 0.4): 100 * row[columns],
         }
         expect_close(got, row[columns], f"{student.asked}, for its classes {columns},", 1e-3, mistakes=mistakes)

@@ -103,7 +103,7 @@ def uniform_names(student: Student) -> None:
         return  # new_batches charges for that
     for label, parts in ((2, 3), (0, 2), (4, 4), (3, 4)):  # the large class is counted by quarters
         if counts := Counter(place * parts // SIZES[label] for each, place in many(student) if each == label):
-            missing = {
+            missing: dict[tuple[int, ...], str] = {
                 (0,): "The first name of a class is never drawn.",
                 (parts - 1,): "The last name of a class is never drawn.",
             }
@@ -293,7 +293,7 @@ def any_batch_and_device(student: Student) -> None:
             for clip in (False, True)[: 1 + (counted and clips)] if counted or clips else ():
                 taken, whole = step(student, EXPLODING, gradient_clipping=clip), gradient(EXPLODING)
                 if counted:
-                    wanted = [loss(EXPLODING), np.linalg.norm(whole)]
+                    wanted = [loss(EXPLODING), float(np.linalg.norm(whole))]
                     expect_close(numbers(taken)[::2], wanted, f"for huge logits, the loss and norm of {student.asked}")
                 if clips:
                     what = f"for huge logits, the gradient in {student.asked}"

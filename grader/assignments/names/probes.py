@@ -151,7 +151,7 @@ def reads_only_the_cell(options: Options) -> bool:
             if not isinstance(module, nn.LSTM):
                 return None
             states, (h, c) = result
-            states = states._replace(data=hidden * states.data) if isinstance(states, tuple) else hidden * states
+            states = hidden * states if torch.is_tensor(states) else states._replace(data=hidden * states.data)
             return states, (hidden * h, cell * c)
 
         with nn.modules.module.register_module_forward_hook(scaled):
