@@ -18,12 +18,9 @@ from unittest.mock import patch
 
 from seqlab import Health
 from seqlab.command import assignments
+from seqlab.health.flags import unusual
 
 from .measure import ROOT
-
-TUNED = {
-    "acceptability": ["--encoder=bilstm", "--optimizer=muon"]
-}  # --best begins with pre-training, which has no check
 
 
 def checked(package: str, name: str, flags: list[str]) -> tuple[list[Any], float]:
@@ -34,10 +31,11 @@ def checked(package: str, name: str, flags: list[str]) -> tuple[list[Any], float
     def check_and_stop(*arguments: Any, **options: Any) -> None:
         nonlocal result
         started = time.process_time()
-        result = check(*arguments, **options), time.process_time() - started
+        result = [*unusual(settings), *check(*arguments, **options)], time.process_time() - started
         raise KeyboardInterrupt
 
     script = import_module(f"{package}.train" if name == "language" else f"{package}.{name}.__main__")
+    settings = script.command.parse(flags)
     with (
         patch.object(Health, "check", check_and_stop),
         patch("seqlab.health.LEFT_TO_THE_LOOP", ()),
@@ -45,7 +43,7 @@ def checked(package: str, name: str, flags: list[str]) -> tuple[list[Any], float
         suppress(KeyboardInterrupt),
         redirect_stdout(StringIO()),
     ):
-        script.command.run(script.command.parse(flags))
+        script.command.run(settings)
     return result
 
 
@@ -59,7 +57,7 @@ def main() -> None:
         shutil.copytree(ROOT / "tests/fresh/solutions", Path(folder, "fresh"), dirs_exist_ok=True)
         sys.path.append(folder)
         for name in options.names:
-            for package, best in (("homework", []), ("tuned", TUNED.get(name, ["--best"])), ("fresh", [])):
+            for package, best in (("homework", []), ("tuned", ["--best"]), ("fresh", [])):
                 flags = [*best, *more, "--no_promote", f"--log_dir={folder}", "--steps=1"]
                 runs = [checked(package, name, [*flags, f"--seed={seed}"]) for seed in range(options.seeds)]
                 findings = Counter(finding for found, _ in runs for finding in found)

@@ -29,6 +29,9 @@ class Variant(NamedTuple):
 
 
 SHIFTED = "the targets are shifted by one: {}. Line up the outputs and the targets"
+OWN_GUESSES = "the loss takes the model's own guesses for the labels, so it only grows surer of them"
+REORDERED = "the step reorders the labels but not the inputs, so each input gets another's label"
+READS_LABELS = "the step feeds the model its own labels, so it learns to copy them: {}"
 
 
 class Objective:
@@ -81,6 +84,9 @@ class Objective:
         for axis in range(outputs.ndim - 1):
             cause = f"the softmax runs over the {('batch', 'positions')[axis]}, not over the classes"
             yield Variant(cause, lambda axis=axis: picked(outputs.log_softmax(axis)))  # type: ignore[misc]
+        yield Variant(OWN_GUESSES, lambda: self.loss(outputs, outputs.argmax(-1)))
+        yield Variant(REORDERED, lambda: self.loss(outputs, targets.sort(0).values))
+        yield Variant(REORDERED, lambda: self.loss(outputs, targets.flip(0)))
         first = "only the first example of the batch counts"
         yield Variant(first, lambda: self.loss(outputs[:1], targets[:1]), certain=False)
 
@@ -122,6 +128,9 @@ class Binary(Objective):
         twice = "a sigmoid is applied twice: the model gives probabilities, and this loss takes logits"
         yield Variant(twice, lambda: self.loss(outputs.sigmoid(), targets))
         yield Variant("the loss takes label 0 for 1, and 1 for 0", lambda: self.loss(outputs, 1 - targets))
+        yield Variant(OWN_GUESSES, lambda: self.loss(outputs, outputs.detach()))
+        swapped = "the loss has its arguments swapped: the probabilities come first, and then the labels"
+        yield Variant(swapped, lambda: (100 * outputs * (1 - 2 * targets)).mean())
         half = "the loss counts only the examples with label 1, so the model learns to always answer 1"
         yield Variant(half, lambda: -(targets * outputs.log()).mean())
         crossed = "each output is compared with every label: (B, 1) against (B,) broadcasts to (B, B)"
@@ -215,6 +224,11 @@ class Chunks(Sequences):
         yield from super().variants(model, examples, outputs)
         read = torch.cat([examples.inputs[0], examples.targets[:, :-1]], 1)
         alone = Examples((read.reshape(-1, 1),), examples.targets.reshape(-1, 1))
+        fed = Examples((examples.targets[:, :1],), examples.targets.roll(-1, 1))
+        copies = READS_LABELS.format("the decoder must read inp, not target")
+        yield Variant(copies, lambda: self.loss(self.outputs(model, fed), examples.targets))
+        swapped = "the step swaps inp and target, so the model learns the character before, not the next"
+        yield Variant(swapped, lambda: self.loss(self.outputs(model, fed), read))
         fresh = "each character is read from a fresh hidden state: pass on the state that the decoder returns"
         yield Variant(fresh, lambda: self.loss(self.outputs(model, alone), alone.targets))
 
@@ -233,6 +247,10 @@ class Translations(Sequences):
 
     def outputs(self, model: Any, examples: Examples) -> Tensor:
         return model(examples.inputs[0], F.pad(examples.targets[:, :-1], (1, 0), value=self.start))
+
+    def _read(self, targets: Tensor) -> Tensor:
+        """target_in, which has padding where target_out has."""
+        return F.pad(targets[:, :-1], (1, 0), value=self.start).masked_fill(targets == self.padding, self.padding)
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         flat = outputs.flatten(0, -2), targets.flatten()
@@ -253,6 +271,15 @@ class Translations(Sequences):
     def variants(self, model: Any, examples: Examples, outputs: Tensor) -> Iterator[Variant]:
         targets = examples.targets
         yield from super().variants(model, examples, outputs)
+        source, read = examples.inputs[0], self._read(targets)
+        copies = READS_LABELS.format("the decoder must read target_in, and be scored on target_out")
+        yield Variant(copies, lambda: self.loss(model(source, targets), targets))
+        yield Variant(copies, lambda: self.loss(model(source, read), read))
+        swapped = "the step swaps target_in and target_out: the decoder reads the first, and is scored on the second"
+        yield Variant(swapped, lambda: self.loss(model(source, targets), read))
+        english = READS_LABELS.format("the encoder must read the source, not the target")
+        yield Variant(english, lambda: self.loss(model(read, read), targets))
+        yield Variant(english, lambda: self.loss(model(targets, read), targets))
         for cause, other in (
             ("padding counts in the loss", Translations(-1, self.start, self.smoothing)),
             ("the loss has no label smoothing", Translations(self.padding, self.start, 0.0)),

@@ -16,7 +16,7 @@ from .data.curve import CURVE, Curves, Recipe, read_curve
 from .settings import BUILT_IN, Settings
 
 BUILT_IN_CURVES = Path(__file__).with_name("curves")
-USUAL_RATES = {"sgd": (1e-3, 3), "adagrad": (1e-3, 1)} | dict.fromkeys(("adam", "adamw", "rmsprop"), (5e-5, 0.05))
+USUAL_RATES = {"sgd": (5e-3, 2), "adagrad": (3e-3, 1)} | dict.fromkeys(("adam", "adamw", "rmsprop"), (2e-4, 0.025))
 Scales = dict[str, list[list[float]]]  # for each metric, [value, points] from no points to full marks
 
 
@@ -109,9 +109,9 @@ class Outlook:
         if rate > high or (rate < low and not self.settings.warm_start):
             side = "too high to be stable" if rate > high else "too low to learn much"
             yield "rate", f"--learning_rate {rate:g} is likely {side}: {optimizer} usually takes {low:g} to {high:g}"
-        if self.settings.momentum >= 1 and optimizer == "sgd":
-            yield "momentum", f"--momentum {self.settings.momentum:g} never forgets a gradient: keep it below 1"
-        if optimizer in USUAL_RATES and self.settings.weight_decay >= (5 if optimizer == "adamw" else 0.1):
+        if self.settings.momentum >= 0.995 and optimizer == "sgd":
+            yield "momentum", f"--momentum {self.settings.momentum:g} all but never forgets a gradient: 0.9 is usual"
+        if optimizer in USUAL_RATES and self.settings.weight_decay >= (2 if optimizer == "adamw" else 0.01):
             yield "decay", f"--weight_decay {self.settings.weight_decay:g} is likely to outweigh the loss"
         if factor > 3 or (factor < 1e-3 and step >= 20 and progress < 0.5):
             yield "schedule", f"the schedule multiplies the peak learning rate by {factor:.2g} at step {step}"

@@ -19,6 +19,7 @@ from .devices import uses_bfloat16
 from .errors import UserError
 from .files import fingerprint, write
 from .health import Health
+from .health.flags import unusual
 from .interrupts import deferred_interrupt
 from .logs import Log
 from .outlook import Outlook
@@ -80,6 +81,7 @@ class Run(Generic[Model]):
         self._resources = ExitStack()
         if settings.start:
             self._go_on_from(settings.start)
+        self._checks = not settings.no_check and self.progress < 1
 
     @property
     def progress(self) -> float:
@@ -102,6 +104,15 @@ class Run(Generic[Model]):
         self._health = health
         self._loop = self._take_steps(_endless(source))
         return self._loop
+
+    def check(self, health: Health, batches: list[Any]) -> None:
+        """The health check, on two batches. `batches` calls it, unless the run begins with another kind of step."""
+        if self._checks:
+            is_new = not self.settings.start
+            for finding in [*unusual(self.settings), *health.check(self.model, self.optimizer, batches, is_new)]:
+                if finding.certain:
+                    raise UserError(f"{finding} (--no_check trains all the same)")
+                self.say(f"warning: {finding}")
 
     def log(self, loss: SupportsFloat, **more: SupportsFloat) -> None:
         """Count one step, and add its loss and any other numbers to the curves."""
@@ -208,9 +219,9 @@ class Run(Generic[Model]):
     def _take_steps(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
         upcoming = [next(batches)]  # bad data is met before a folder is made
         self._first_batch = upcoming[0]
-        if self._health and not self.settings.no_check and self.progress < 1:
+        if self._health and self._checks:
             upcoming.append(next(batches))
-            self._check(self._health, upcoming)
+            self.check(self._health, upcoming)
         validation_seconds = self._begin()
         device = torch.device(self.settings.device)
         mixed = uses_bfloat16(self.settings.precision, device)
@@ -241,12 +252,6 @@ class Run(Generic[Model]):
             if affordable and validated_progress + 1 / VALIDATIONS <= self.progress < 1:
                 self._validate()
                 validated_at, validated_progress = self.elapsed, self.progress
-
-    def _check(self, health: Health, batches: list[Any]) -> None:
-        for finding in health.check(self.model, self.optimizer, batches, is_new=not self.settings.start):
-            if finding.certain:
-                raise UserError(f"{finding} (--no_check trains all the same)")
-            self.say(f"warning: {finding}")
 
     def _begin(self) -> float:
         """Score the model as it is, and open the run's folder. Returns how long the scoring took."""

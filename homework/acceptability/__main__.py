@@ -14,8 +14,10 @@ from torch import Tensor
 import seqlab
 from seqlab import flag
 from seqlab.data.acceptability import MAX_CHARACTERS, find_files, read_files
+from seqlab.health.parts import of_acceptability
 from seqlab.objectives import Binary
 
+from .. import acceptability as code
 from .corpus import Example, tokenize
 from .data import PADDING, Loader, build_vocabulary, make_loader
 from .model import WEIGHTS, RNNEncoder, SentenceClassifier, load_model
@@ -63,7 +65,7 @@ def train(settings: Settings) -> None:
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
         # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
-        for tokens, labels in run.batches(train_loader, HEALTH):
+        for tokens, labels in run.batches(train_loader, health(settings, model, training)):
             run.log(loss=loss_or_nan(train_step, model, optimizer, tokens, labels))
             if run.every(len(train_loader)):
                 end_epoch(run, run.step // len(train_loader), valid_loader)
@@ -98,7 +100,9 @@ def loss_or_nan(loss_of: Callable[..., float], model: SentenceClassifier, *argum
             return math.nan
 
 
-HEALTH = seqlab.Health(partial(loss_or_nan, train_step), Binary(PADDING), unpack=True)
+def health(settings: Settings, model: SentenceClassifier, training: Sequence[Example]) -> seqlab.Health:
+    parts = of_acceptability(code, settings, model, training)
+    return seqlab.Health(partial(loss_or_nan, train_step), Binary(PADDING), unpack=True, parts=parts)
 
 
 def read_examples(settings: Settings, split: str) -> list[Example]:

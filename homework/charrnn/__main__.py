@@ -14,8 +14,10 @@ from torch.optim import Optimizer
 import seqlab
 from seqlab import flag
 from seqlab.data.charrnn import UNKNOWN_NLL, Corpus, chunks, count_characters, known, make_vocab, unknown
+from seqlab.health.parts import of_charrnn
 from seqlab.objectives import Chunks
 
+from .. import charrnn as code
 from . import WEIGHTS, CharRNN, Decoder, all_characters, char_tensor, load_model
 
 MAX_PRIME = 1000  # of a longer prime, the decoder reads only this many characters at the end
@@ -58,6 +60,7 @@ def train(settings: Settings) -> None:
     def step(decoder: Decoder, optimizer: Optimizer, text: Tensor) -> float:
         return CharRNN(decoder, optimizer, device=settings.device).train(inp=text[:-1], target=text[1:])
 
+    health = seqlab.Health(step, Chunks(), parts=of_charrnn(code, decoder))
     with seqlab.Run(
         settings,
         decoder,
@@ -69,7 +72,7 @@ def train(settings: Settings) -> None:
         sample=lambda model: write(model, settings.prime_str, settings),
     ) as run:
         # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
-        for text in run.batches(batches(decoder.vocab, settings), seqlab.Health(step, Chunks())):
+        for text in run.batches(batches(decoder.vocab, settings), health):
             loss = step(decoder, optimizer, text)
             run.log(loss=loss)
             if run.every(settings.print_every):

@@ -13,9 +13,11 @@ import torch
 import seqlab
 from seqlab import flag
 from seqlab.data.dictionary import Sources, reading_table
+from seqlab.health.parts import of_dictionary
 from seqlab.objectives import Vectors
 from seqlab.word_search import Search, top_shares
 
+from .. import dictionary as code
 from .batching import Row, batches_of, common_first, shuffled, with_words_dropped
 from .contrastive import softmax_step
 from .evaluation import evaluate_model
@@ -82,7 +84,8 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
     columns = (zip(*group, strict=True) for group in groups)  # from (tokens, head) pairs to all tokens, all heads
     # A batch is tokens (B, T), lengths (B,) and heads (B,).
     batches = ((*model.pad(tokens), torch.tensor(heads, device=settings.device)) for tokens, heads in columns)
-    health = seqlab.Health(step, Vectors(model.head_vectors), unpack=True, same_loss=step is train_step)
+    parts = of_dictionary(code, settings, model)
+    health = seqlab.Health(step, Vectors(model.head_vectors), unpack=True, same_loss=step is train_step, parts=parts)
     with seqlab.Run(
         settings,
         model,

@@ -13,8 +13,10 @@ import seqlab
 from seqlab import flag
 from seqlab.confusion import draw_confusion
 from seqlab.data.names import MAX_LENGTH, Lists, class_files, fault_in, read_lists, tidy
+from seqlab.health.parts import of_names
 from seqlab.objectives import OneHotNames
 
+from .. import names as code
 from .encoding import str_to_tensor, unicode_to_ascii
 from .evaluation import chunks, confusion, metrics
 from .inference import top_predictions
@@ -61,9 +63,8 @@ def train(settings: Settings, batches: Callable[..., Batches] = random_batches) 
     examples = [random.Random(0).choice(names) for names in lists.values()][:20]  # to watch the guesses change
     source = batches(model, names_by_class, columns, settings.batch_size)
     on_device = ((inputs.to(settings.device), labels.to(settings.device)) for inputs, labels in source)
-    health = seqlab.Health(
-        partial(train_step, gradient_clipping=settings.gradient_clipping), OneHotNames(), unpack=True
-    )
+    step = partial(train_step, gradient_clipping=settings.gradient_clipping)
+    health = seqlab.Health(step, OneHotNames(), unpack=True, parts=of_names(code, settings, names_by_class))
 
     with seqlab.Run(
         settings,

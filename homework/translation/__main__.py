@@ -12,8 +12,10 @@ from torch.optim import Optimizer
 import seqlab
 from seqlab import UserError, flag
 from seqlab.data.translation import Examples, corpus_files, read_pairs, read_validation
+from seqlab.health.parts import of_translation
 from seqlab.objectives import Translations
 
+from .. import translation as code
 from .data import Batch, Pair, clean_pairs, group_by_length, make_batch, without_overlap
 from .tokenizer import BOS, PAD, Tokenizer
 from .training import train_step, warmup_rate
@@ -55,7 +57,7 @@ def train(settings: Settings) -> None:
     optimizer = make_optimizer(settings, model)
     with make_run(settings, model, optimizer) as run:
         # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
-        for batch in run.batches(batches(examples, settings.batch_tokens, settings.device), health(settings)):
+        for batch in run.batches(batches(examples, settings.batch_tokens, settings.device), health(settings, model)):
             run.log(loss=train_step(model, optimizer, batch, settings.label_smoothing))
     print(run.sample())
 
@@ -116,9 +118,9 @@ def make_optimizer(settings: Settings, model: Translator) -> Optimizer:
     return optimizer
 
 
-def health(settings: Settings) -> seqlab.Health:
-    smoothing = settings.label_smoothing
-    return seqlab.Health(partial(train_step, smoothing=smoothing), Translations(PAD, BOS, smoothing))
+def health(settings: Settings, model: Translator) -> seqlab.Health:
+    smoothing, parts = settings.label_smoothing, of_translation(code, settings, model)
+    return seqlab.Health(partial(train_step, smoothing=smoothing), Translations(PAD, BOS, smoothing), parts=parts)
 
 
 def make_run(settings: Settings, model: Translator, optimizer: Optimizer) -> seqlab.Run[Translator]:

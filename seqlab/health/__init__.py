@@ -5,7 +5,7 @@ import random
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from io import StringIO
 from types import FunctionType
@@ -21,6 +21,7 @@ from ..objectives import Objective
 from . import model as of_model
 from . import step as of_step
 from .findings import Finding, where_made
+from .parts import Parts
 
 OVERFIT_SECONDS = 1.5  # after which it gives no verdict
 LEFT_TO_THE_LOOP = Exception
@@ -38,6 +39,7 @@ class Health:
     objective: Objective | None = None
     unpack: bool = False
     same_loss: bool = True  # whether the step is meant to follow the objective's loss
+    parts: Parts = ()  # checks of the code around the model: see parts.py
 
     def check(self, model: nn.Module, optimizer: Optimizer, batches: list[Any], is_new: bool) -> list[Finding]:
         """The doubts, and last the first certain fault if there is one. It needs two batches, and changes nothing."""
@@ -62,6 +64,9 @@ class Health:
     def _findings(self, model: nn.Module, optimizer: Optimizer, batches: list[Any], is_new: bool) -> Iterator[Finding]:
         if self.objective:
             yield from _batches(self.objective, batches)
+        for part in self.parts:
+            with suppress(LEFT_TO_THE_LOOP):  # code that does not take the stand-ins may still be right
+                yield from part()
         for name, module in model.named_modules():
             rate = module.p if isinstance(module, nn.Dropout | nn.Dropout1d) else getattr(module, "dropout", 0)
             if isinstance(rate, float) and rate > 0.7:

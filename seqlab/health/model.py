@@ -199,7 +199,7 @@ def reading(model: nn.Module, objective: Objective, examples: Examples) -> Itera
             yield Finding("the order of the input changes nothing: add the positions to the embeddings", forward)
     if (padded := objective.padded(model, examples)) and differs(padded, tolerance=_noise(outputs)):
         cause = "padding changes the outputs: read each example where it ends, or mask its padding"
-        yield Finding(cause, where_computed(model, r"-1\]", r"mean\("))
+        yield Finding(cause, where_computed(model, r"-1\]", r"mean\(", r"cross_att\w*\(", "mask"))
 
 
 def overfits(model: nn.Module, objective: Objective, examples: Examples, deadline: float) -> Iterator[Finding]:

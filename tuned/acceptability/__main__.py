@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle, islice
 from typing import Any, Literal
+
+import torch
 
 import seqlab
 from homework.acceptability import __main__ as textbook
@@ -125,9 +128,11 @@ def train(settings: Settings) -> None:
         lr_factor=stages.lr_factor if settings.pretrain else None,
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
-        for batch in run.batches(
-            stages.batches(run, unlabelled, labelled), None if settings.pretrain else textbook.HEALTH
-        ):
+        health = textbook.health(settings, model, training)
+        if settings.pretrain:  # the second stage is checked before the first is paid for
+            with torch.random.fork_rng([]):
+                run.check(health, list(islice(cycle(labelled), 2)))
+        for batch in run.batches(stages.batches(run, unlabelled, labelled), None if settings.pretrain else health):
             if isinstance(batch, TextBatch):
                 run.log(**pretrainer.step(optimizer, batch))
                 run.mean("loss")  # so that the first epoch's mean holds no step of this stage

@@ -44,10 +44,11 @@ def train(settings: Settings) -> None:
     batches = textbook.batches(examples, -(-settings.batch_tokens // parts), settings.device)
     optimizer = textbook.make_optimizer(settings, model)
     source: Iterator[Any] = batches
-    health = textbook.health(settings)
+    health = textbook.health(settings, model)
     if settings.shortlist:  # its loss is an estimate, which the check can't compare
         source = zip(*[batches] * parts, strict=True)
-        health = seqlab.Health(partial(shortlist_step, samples=settings.shortlist, smoothing=settings.label_smoothing))
+        step = partial(shortlist_step, samples=settings.shortlist, smoothing=settings.label_smoothing)
+        health = seqlab.Health(step, parts=health.parts)
     with textbook.make_run(settings, model, optimizer) as run:
         for batch in run.batches(source, health):
             run.log(loss=health.step(model, optimizer, batch))
