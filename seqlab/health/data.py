@@ -60,7 +60,7 @@ def sentence_vocabulary(build: Code, words: list[str], vocabulary: dict[str, int
     """`words` is some of the training text."""
     unknown, counts = sum(word not in vocabulary for word in words) / max(1, len(words)), Counter(words)
     lost = [word for word, count in counts.most_common() if count >= min_count and word not in vocabulary]
-    if unknown > MOST_UNKNOWN:
+    if unknown > (MOST_UNKNOWN if min_count < 10 else MOST_UNKNOWN / 2):  # on little data, many words are rare
         cause = f"{unknown:.0%} of the training words are <unk>, as the vocabulary has only {len(vocabulary):,} entries"
         if lost:
             yield Finding(f"{cause}: build_vocabulary drops {lost[0]!r} and other common words", line_of(build, "min_"))

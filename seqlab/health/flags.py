@@ -34,7 +34,13 @@ USUAL = (
     Usual("label_smoothing", high=0.35, above="is the share that is taken from the right token: 0.1 is usual"),
     Usual("batch_tokens", 150, "counts tokens, so a batch holds very few sentences", 16_000, "makes steps very slow"),
     Usual("batch_size", 4, "makes the gradient noisy, and each step sees little", 1000, "leaves few or slow steps"),
-    Usual("epochs", high=25, above="is so many passes that the model learns the training set by heart"),
+    Usual(
+        "epochs",
+        2,
+        "is too short a run to learn much",
+        25,
+        "is so many passes that the model learns the training set by heart",
+    ),
     Usual("temperature", 0.1, "makes the samples repeat themselves", 2, "makes the samples noise, whatever is learned"),
 )
 

@@ -113,9 +113,9 @@ def search(decode: Code, padding: int, end: int) -> Iterator[Finding]:
 def schedule(warmup_rate: Code, d_model: int, warmup: int, steps: int) -> Iterator[Finding]:
     if not warmup:
         return
-    if warmup > 0.75 * steps:
-        cause = f"--warmup {warmup} is too long for a run of {steps:,} steps: the learning rate stays below its peak"
-        yield Finding(f"{cause}, at {min(0.99, steps / 2 / warmup):.2g} of it on average. Try a tenth of the run")
+    if warmup > 0.55 * steps:
+        cause = f"--warmup {warmup} is too long for a run of {steps:,} steps: for most of it the learning rate is low"
+        yield Finding(f"{cause}, and halfway it is {steps / 2 / warmup:.2g} of its peak. Try {steps // 10}")
     elif warmup < steps / 300:
         yield Finding(f"--warmup {warmup} is so short that the learning rate soon falls to near 0: try {steps // 10}")
     peak = warmup_rate(warmup, d_model, warmup)

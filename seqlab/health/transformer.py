@@ -49,8 +49,10 @@ def layers(model: Any, start: int) -> Iterator[Finding]:
     stepwise, state = model.start(source)
     for token in target[0, 1:].tolist():
         stepwise, state = model.step(state, [0], [token])
-    earlier = model(source, target[:, :2]).log_softmax(-1)[0]  # a model that sees the future has its own message
-    if torch.allclose(earlier, whole[:2], atol=1e-4) and not torch.allclose(stepwise[0], whole[-1], atol=0.01):
+    earlier = model(source, target[:, :2]).log_softmax(-1)[0]
+    ignores_source = torch.allclose(model(source + 1, target).log_softmax(-1)[0], whole)
+    is_sound = torch.allclose(earlier, whole[:2], atol=1e-4) and not ignores_source  # or else another check says why
+    if is_sound and not torch.allclose(stepwise[0], whole[-1], atol=0.01):
         cause = "decoding step by step gives other scores than training does, so BLEU will be low: check the cache,"
         yield Finding(f"{cause} the masks, and the positions from `start`", line_of(type(model).embed, "positions"))
     x, mask = torch.randn(1, 4, model.d_model), torch.ones(1, 1, 4, dtype=torch.bool)

@@ -136,7 +136,7 @@ doubt("short run", "too short", "", flags=("--samples=100",))
 doubt("two units", "too small", "", flags=("--hidden_layer_size=2",))
 
 stop, doubt = rows("names", "names/encoding.py")
-doubt("one column", "its own column", "x[i, 0", "x[i, b,", "x[i, 0,")
+doubt("columns reversed", "its own column", "x[i, -1", "x[i, b,", "x[i, -1 - b,")
 
 stop, doubt = rows("acceptability", "acceptability/data.py")
 stop("labels sorted alone", "wrong labels", "sorted", "torch.tensor(labels,", "torch.tensor(sorted(labels),")
@@ -162,7 +162,7 @@ doubt("long warm-up", "--warmup 40000", "", flags=("--warmup=40000",))
 doubt("smoothing", "--label_smoothing 0.9", "", flags=("--label_smoothing=0.9",))
 
 stop, doubt = rows("translation", "translation/data.py")
-stop("sources sorted alone", "another's target", "sorted", "pad([source for source, _ in examples])", "pad(sorted([source for source, _ in examples], key=len))")
+stop("sources sorted alone", "another's target", "Batch(", "pad([source for source, _ in examples])", "pad(sorted([source for source, _ in examples], key=len))")
 doubt("overlap kept", "too good to be true", "return", "sources and english", "sources or english")
 
 stop, doubt = rows("translation", "translation/attention.py")

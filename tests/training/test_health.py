@@ -57,7 +57,11 @@ def train(data, run_command, tmp_path, monkeypatch):
         del sys.modules[name]
 
 
-@pytest.mark.parametrize("mistake", MISTAKES, ids=lambda mistake: f"{mistake.assignment}: {mistake.name}")
+SLOW = ("translation", "dictionary")  # a doubt lets the run go on, and theirs take longest
+CASES = [pytest.param(m, marks=[pytest.mark.slow] if m.assignment in SLOW and not m.stops else []) for m in MISTAKES]
+
+
+@pytest.mark.parametrize("mistake", CASES, ids=lambda mistake: f"{mistake.assignment}: {mistake.name}")
 def test_a_mistake_is_named_with_its_line(mistake, train, tmp_path):
     status, printed = train(mistake.assignment, mistake.edits, *mistake.flags)
     said = [line for line in printed.splitlines() if line.startswith("error" if mistake.stops else "warning")]
