@@ -224,7 +224,7 @@ OVERLAYS = [
     models("cnn pools its positions", 23.5, "pooled", in_model("channels.flatten(1)", "channels.amax(2)"), in_model(' * self.config["input_length"]', ""), also=["training"]),
     models("linear cnn", 22.5, "no nonlinearity", in_model("nn.ReLU()", "nn.Identity()"), also=["training"]),
     models("a ReLU after the last convolution only", 24.5, "no nonlinearity", in_model("nn.ReLU()", "nn.ReLU() if depth == num_layers - 1 else nn.Identity()"), also=["training"]),
-    models("no cnn", 10, "no cnn yet", in_model("            self.layers = nn.Sequential()", "            raise ValueError('no cnn yet')"), also=["training"]),
+    models("no cnn", 18, "no cnn yet", in_model("            self.layers = nn.Sequential()", "            raise ValueError('no cnn yet')"), also=["training"]),
     models("a typo in the recurrent forward", 16, "not defined", in_model("states[lengths", "state[lengths")),
     models("state after the padding, and a linear cnn", 15, ("padding changes", "no nonlinearity"), in_model(LAST, "self.output(states[-1])"), in_model("nn.ReLU()", "nn.Identity()"), also=["training"]),
     models("forward gives a constant", 0, "no recurrent layer", stub("model", forward="torch.zeros(a[1].shape[1], len(a[0].classes))"), also=["training"]),
