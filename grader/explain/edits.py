@@ -37,6 +37,7 @@ WRAPPINGS = [
     "{}.transpose(-1, -2)", "{}.transpose(0, 1)", "{}.transpose(1, 2)", "{}.tanh()", "{}.sigmoid()", "{}.relu()",
     "{}.softmax(-1)", "{}.log_softmax(-1)", "{}.log_softmax(0)", "{}.squeeze(-1)", "{}.unsqueeze(0)", "{}.unsqueeze(1)",
     "{}.unsqueeze(-1)", "{}.contiguous()", "{}.clone()", "{}.lower()", "{}.argsort()", "{}.abs()",
+    "{}[::-1]", "{}.to(next(self.parameters()).device)",
     "{}[0]", "{}[-1]", "{}[:-1]", "{}[1:]",
 ]  # fmt: skip
 KEYWORDS = {
@@ -119,6 +120,8 @@ class Editor:
             yield from _constants(node.value, isinstance(parent, ast.UnaryOp))
         elif isinstance(node, ast.UnaryOp):
             yield 1, "a sign or a negation", node.operand
+            if isinstance(node.op, ast.Not):
+                yield 1.5, "a condition", f"({ast.unparse(node.operand)}) is None"
             if isinstance(node.operand, ast.Constant) and type(node.operand.value) is int:
                 yield from ((1, "a number, such as an axis or an index", str(value)) for value in (0, 1, 2))
         elif isinstance(node, ast.BinOp):
@@ -157,7 +160,11 @@ class Editor:
                     yield self._distance(node.attr, name), "which layer or field is used", _with(node, attr=name)
             yield 1.5, "a step that may not belong", node.value
             if role != "func":
-                yield 1.5, "a call that may be missing", f"{ast.unparse(node)}()"
+                yield (
+                    0.5 if isinstance(parent, ast.Expr) else 1.8,
+                    "a call that may be missing",
+                    f"{ast.unparse(node)}()",
+                )
         elif isinstance(node, ast.Name):
             yield from ((1, "which function is used", name) for name in _relatives(node.id) if role == "func")
             if node.id in self._born or node.id in self._constants:
@@ -191,7 +198,10 @@ class Editor:
         if re.search("tensor|zeros|ones|full|arange|eye|rand", name):
             extra |= {f"device={each}.device": 2.5 for each, line in self._born.items() if line < node.lineno}
         for each in self._born:
-            extra |= dict.fromkeys([each, f"{each}={each}"], 1.2 if each in self._unread else 3.5)
+            extra |= dict.fromkeys(
+                [each, f"{each}={each}"], 1.2 if each in self._unread else 2.6 if name[:1].isupper() else 3.5
+            )
+        extra |= {f"self.{each}": 3.0 for each in sorted(self._fields.get("self", ()))}
         for text, cost in extra.items():
             more: Any = ast.parse(f"f({text})", mode="eval").body
             added = _with(node, args=[*node.args, *more.args], keywords=[*node.keywords, *more.keywords])
@@ -281,7 +291,7 @@ class Editor:
             for optimizer in sorted(set(re.findall(r"[\w.]*opt\w*", ast.unparse(self._function)))):
                 if "backward" in own and node.lineno == node.end_lineno:
                     for text in (f"{optimizer}.zero_grad(); {own}", f"{own}; {optimizer}.step()"):
-                        yield self._edit(1.5, "a call that may be missing", node, text)
+                        yield self._edit(1.9, "a call that may be missing", node, text)
                 if f"{optimizer}.step" in own and node.lineno == node.end_lineno:
                     yield from (
                         self._edit(2, "a call that may be missing", node, f"{name}.backward(); {own}")
