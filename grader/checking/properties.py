@@ -152,7 +152,7 @@ def expect_own_gradients(student: Student, steps: Sequence[Step]) -> None:
 
 
 def earned_by_training(
-    student: Student, metric: str, value: float, loader: str, rescore: Callable[[Student], float], draws: int = 2
+    student: Student, metric: str, value: float, loader: str, rescore: Callable[[Student], float]
 ) -> float:
     """The share that `value` earns, provided that it comes from the weights of the model that `loader` returns.
 
@@ -160,8 +160,8 @@ def earned_by_training(
     """
     share = student.ramp(metric, value)
     with student.fresh() as shuffled:
-        for _ in range(draws if share else 0):
-            shuffle_weights(shuffled, loader)
+        for positive in (False, True) if share else ():
+            shuffle_weights(shuffled, loader, positive)
             try:
                 again = rescore(shuffled)
             except Failure:  # such weights may well give NaN

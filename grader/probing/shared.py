@@ -35,9 +35,13 @@ class Step(NamedTuple):
 
 
 @probe("load_model(), with each parameter's numbers shuffled,", at="load_model", grad=False)
-def shuffle_weights(loader: str) -> None:
-    """Shuffling keeps a parameter's sum, signs and size, so a table that is multiplied by one still answers."""
+def shuffle_weights(loader: str, positive: bool = False) -> None:
+    """Shuffling keeps a parameter's sum, signs and size, so a table that is multiplied by one still answers.
+
+    One that is multiplied by single numbers of mixed signs answers once they are all made `positive`.
+    """
     trained_model(loader)
     for weight in [each for each in gc.get_objects() if issubclass(type(each), torch.nn.Parameter)]:
         if not torch.nn.parameter.is_lazy(weight):
             weight.copy_(weight.flatten()[torch.randperm(weight.numel())].view_as(weight))
+            weight.copy_(weight.abs() if positive else weight)

@@ -158,5 +158,5 @@ def validation_mcc(student: Student) -> float:
     advice = "One answer for all can look accurate, but it judges nothing. Train for longer, or with Adam."
     expect(len(given) > 1, f"the model answers {float(min(given)):g} for every sentence", advice)
     return earned_by_training(
-        student, name, metric(*found), LOADER, lambda other: metric(*answers(other, examples, 1000)), draws=1
+        student, name, metric(*found), LOADER, lambda other: metric(*answers(other, examples, 1000))
     )

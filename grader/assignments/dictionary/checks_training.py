@@ -38,4 +38,4 @@ def median_rank(student: Student) -> float:
         """A sample may be easy or hard, so what counts is how many times worse its ranks become."""
         return median * float(np.exp(np.log(ranks(shuffled, pairs[:SAMPLE]) / found[:SAMPLE]).mean()))
 
-    return earned_by_training(student, "median_rank", median, probes.LOADER, rescore, draws=1)
+    return earned_by_training(student, "median_rank", median, probes.LOADER, rescore)

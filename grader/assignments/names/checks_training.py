@@ -79,7 +79,7 @@ def accuracy(student: Student) -> float:
             scores.append(balanced(ranks(other, drawn(student, lists, SAMPLE))[0]))
         return float(np.mean(scores))
 
-    if share := properties.earned_by_training(student, "accuracy", right, probes.LOADER, shuffled, draws=1):
+    if share := properties.earned_by_training(student, "accuracy", right, probes.LOADER, shuffled):
         left, cause = shuffled(student), "The answers come from a table of the names, and not from a network."
         message = f"accuracy is still {left:.3f} with the weights that other names use shuffled; chance is {chance:.3f}"
         expect(left < chance + 0.3 * (1 - chance), message, cause=cause)

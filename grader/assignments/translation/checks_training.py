@@ -38,5 +38,5 @@ def validation_bleu(student: Student) -> float:
     value = score(bleu, translations, pairs)
     student.record(bleu=value, chrf=score(CHRF(), translations, pairs))
     return earned_by_training(
-        student, "bleu", value, probes.LOADER, lambda other: score(bleu, translate(other, sample), sample), draws=1
+        student, "bleu", value, probes.LOADER, lambda other: score(bleu, translate(other, sample), sample)
     )
