@@ -44,7 +44,7 @@ class Trained(NamedTuple):
 
 def trained(student: Student, length: int, *batch: int, calls: int = 1, size: int = 5) -> Trained:
     """With a larger vocabulary `size` come logits as large as a trained model's."""
-    scales = [[[0.3 if length < 99 else 0.1]], [[1 if size == 5 else 6]]]
+    scales = np.reshape([0.3 if length < 99 else 0.1, 1 if size == 5 else 6], (2, 1, 1))
     weights = (student.rng.normal(size=(2, size, 3)) * scales).astype(np.float32)
     chunks = [np.cumsum(student.rng.integers(1, size, size=(length + 1, *batch)), 0) % size for _ in range(calls)]
     steps = probes.train(
