@@ -74,7 +74,7 @@ def targets_of(name: str, folder: Path) -> dict[str, Ramp]:
     ramps, choose = (assignment := assignments.load(name)).ramps, assignment.choose_targets
     found = DataFolder(folder, ramps=ramps, choose=choose).targets()
     own = {metric: Ramp(*ends, ramps[metric].log) for metric, ends in found.items()}
-    return own if choose else ramps | own
+    return own if choose and own else ramps | own
 
 
 def calibration_folder(setup: AssignmentSetup, folder: Path) -> Path:

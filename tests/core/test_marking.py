@@ -15,7 +15,11 @@ def mark(shares, strictness, **options):
     part = Assignment("a", "A", 1, (), None, None).part("p", 20, strictness=strictness, **options)
     for number in range(len(shares)):
         part.check(points=1)(type(f"c{number}", (), {"__doc__": "A check"}))
-    return marked(part, [CheckResult(f"c{i}", "", "failed", share, 20 / len(shares)) for i, share in enumerate(shares)])
+    results = [
+        CheckResult(f"c{number}", "", "failed", share or 0, 20 / len(shares), cause="unwritten" * (share is None))
+        for number, share in enumerate(shares)
+    ]
+    return marked(part, results)
 
 
 def score(results):
@@ -34,3 +38,8 @@ def test_the_checks_add_up(shares, strictness):
 def test_a_trained_models_ramp_is_left_alone():
     *code, trained = mark([1, 0, 1, 0.5], 2, targets={"nll": Ramp(2, 1)})
     assert (trained.share, trained.points) == (0.5, 5) and score(code) == pytest.approx(15 * 4 / 9)
+
+
+def test_unwritten_code_costs_just_its_share():
+    assert score(mark([1, 1, None, None], 2)) == 10
+    assert score(mark([1, 0, None, None], 2)) == pytest.approx(2.5)

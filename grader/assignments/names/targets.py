@@ -11,4 +11,4 @@ def renewed(own: Targets) -> Targets:
     """The built-in data of version 0.1 has a zero that needs no training to beat, so it gets today's."""
     if own == {"accuracy": (0.05, 0.95)}:
         return {"accuracy": (ZERO, FULL)}
-    return own or {"accuracy": (ZERO, COURSE_FULL)}
+    return own
