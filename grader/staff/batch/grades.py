@@ -124,7 +124,7 @@ def settle(
         )
         grade.deduction = rounded((earned + grade.adjustment) * grade.late_share)
         grade.total = rounded(earned + grade.adjustment - grade.deduction)
-    if marks.adjustment and grade.adjustment != rounded(marks.adjustment):
+    if grade.status != "incomplete" and grade.adjustment != rounded(marks.adjustment):
         grade.notes.append(f"of the adjustment of {marks.adjustment:+g}, only {grade.adjustment:+g} could be applied")
     if grade.total is not None and (mark := cohort.schedule.pass_mark) is not None:
         grade.result = PASSED if grade.total >= rounded(mark * rubric.out_of) else NOT_PASSED

@@ -97,7 +97,7 @@ def leads_of(cohort: Cohort, store: Store) -> Leads:
 
 def _warnings(cohort: Cohort, grades: list[Grade], summary: Statistics) -> Iterator[str]:
     if count := sum(bool(grade.problem) and not grade.needs_attention for grade in grades):
-        yield f"Incomplete until a person marks them: {count}. Mark them with `review`, or in marks.csv, and publish."
+        yield f"Incomplete until a person marks them: {count}. Use the review app or marks.csv, and publish."
     if count := len(summary.import_errors):
         yield f"Students with an error at import, which can cost every point for one slip: {count}. Look at their code."
     yield from cohort.warnings

@@ -15,7 +15,7 @@ from .functions import Function
 from .search import NEIGHBOURS, most_holders
 
 MIN_STATEMENTS = 5
-MIN_SIMILARITY = 0.6  # of the shorter function's statements
+MIN_SIMILARITY = 0.5  # of the shorter function's statements
 MIN_BITS = 18
 MARGIN_BITS = 4  # beyond the number of pairs in the class
 EXACT_BITS = 0.25  # for each statement, where neither has added one or left one out

@@ -16,7 +16,7 @@ async function swap(selector, address) {
 
 function showLine() {
   const line = one("#code .current");
-  if (line) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 3;
+  if (line) line.parentElement.scrollTop = line.offsetTop - line.parentElement.clientHeight / 5;
   const tab = one("#code .tabs [aria-current]");
   if (tab) tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.offsetLeft - 40;
 }
@@ -122,6 +122,9 @@ if (editor) {
   const number = () => (gutter.textContent = editor.value.split("\n").map((_, at) => at + 1).join("\n") + "\n\n");
   editor.addEventListener("input", number);
   editor.addEventListener("scroll", () => (gutter.scrollTop = editor.scrollTop));
+  const warn = (event) => editor.value !== editor.defaultValue && event.preventDefault();
+  addEventListener("beforeunload", warn);
+  editor.form.addEventListener("submit", () => removeEventListener("beforeunload", warn));
   number();
   const line = Math.max(1, editor.dataset.line);
   const end = editor.value.split("\n").slice(0, line).join("\n").length;
