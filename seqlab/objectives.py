@@ -109,6 +109,7 @@ class Binary(Objective):
     """Probabilities (B,) for labels of 0 or 1, from a batch of (tokens (B, L), labels)."""
 
     padding: int
+    lean: float = 0.0  # what the model adds to its score in eval mode, on purpose
     squashes = 1
 
     def outputs(self, model: Any, examples: Examples) -> Tensor:
@@ -118,7 +119,7 @@ class Binary(Objective):
         return -torch.where(targets > 0.5, outputs, 1 - outputs).clamp_min(1e-30).log().mean()
 
     def chance(self, outputs: Tensor) -> float:
-        return math.log(2)
+        return math.log(2) + self.lean
 
     def padded(self, model: Any, examples: Examples) -> Examples | None:
         return examples._replace(inputs=(F.pad(examples.inputs[0], (0, 3), value=self.padding),))

@@ -12,10 +12,11 @@ import seqlab
 from homework.acceptability import __main__ as textbook
 from homework.acceptability import accuracy, build_vocabulary, make_loader, train_step
 from homework.acceptability.corpus import Example
-from homework.acceptability.data import Loader
+from homework.acceptability.data import PADDING, Loader
 from seqlab import flag
 from seqlab.data import read_text
 from seqlab.data.acceptability import TEXT, find_files
+from seqlab.objectives import Binary
 from seqlab.settings import BUILT_IN
 
 from ..settings import Tuned
@@ -129,6 +130,7 @@ def train(settings: Settings) -> None:
     ) as run:
         print(f"Initial Accuracy: {accuracy(model.eval(), valid_loader):.2%}")
         health = textbook.health(settings, model, training)
+        health.objective = Binary(PADDING, lean=model.config.get("lenience", 0.0))
         if settings.pretrain:  # the second stage is checked before the first is paid for
             with torch.random.fork_rng([]):
                 run.check(health, list(islice(cycle(labelled), 2)))
