@@ -96,7 +96,9 @@ def test_a_kill_during_saves_loses_no_acknowledged_mark(serve, folder, kills):
 
     for _ in range(kills):
         (process, address), enough = serve(folder), len(acknowledged) + rng.randrange(20, 40)
-        assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
+        server = psutil.Process(process.pid)
+        connections = getattr(server, "net_connections", None) or server.connections  # its name before psutil 6
+        assert {each.laddr.ip for each in connections()} == {"127.0.0.1"}
         threads = [threading.Thread(target=keep_saving, args=(address, key)) for key in ("s001", "s002", "s003")]
         for thread in threads:
             thread.start()
