@@ -1,4 +1,4 @@
-"""What a run says of training mistakes that were written from the sheets alone: python -m benchmarks.blind_training"""
+"""What a run says of training mistakes that were written blind: python -m benchmarks.blind_training SET [NAME]..."""
 
 import json
 import os
@@ -14,9 +14,9 @@ from .measure import ROOT
 
 
 def main() -> None:
-    for path in sorted((SETS / "first").glob("*.json")):
+    for path in sorted((SETS / sys.argv[1]).glob("*.json")):
         written, setup = json.loads(path.read_bytes()), load_setup(path.stem)
-        for case in written["training"] if path.stem in (sys.argv[1:] or [path.stem]) else ():
+        for case in written["training"] if path.stem in (sys.argv[2:] or [path.stem]) else ():
             with tempfile.TemporaryDirectory() as temporary:
                 lay_out(path.stem, written["right"][case["base"]], case["edits"], Path(temporary, "homework"))
                 Path(temporary, "data").symlink_to(ROOT / "data")
