@@ -110,7 +110,7 @@ def expect_close(
     what: str,
     tolerance: float = 1e-4,
     advice: str = "",
-    mistakes: Mapping[str, ArrayLike] | None = None,
+    mistakes: Mapping[Any, ArrayLike] | None = None,
     *,
     cause: str = "",
     keeps: float = 0,

@@ -260,6 +260,8 @@ OVERLAYS = [
     wrong("padding depends on the length", "tcn", "padding", in_tcn("self.pad(x)", "F.pad(x, self.pad.padding, value=x.shape[2] / 50)"), fair=(10.5, 19.5), also=TRAINED),
     wrong("no column for the end", "tcn", "L + 1", in_tcn(JOINED, JOINED + "[:, :, :-1]"), fair=(9, 16.6), also=TRAINED),
     wrong("dilation ignored", "tcn", "dilation", in_tcn("        super().__init__()\n            # BEGIN SOLUTION\n", "        super().__init__()\n            dilation = 1\n"), fair=(9, 18.3), also=TRAINED),
+    wrong("padding for a kernel of 3", "tcn", "only a kernel of 3", in_tcn("(kernel_size - 1) * dilation, 0)", "2 * dilation, 0)"), fair=(13, 19)),
+    wrong("long text cut in predict_all", "tcn", "long text is cut", in_tcn("one_hot(some_text)[None]", "one_hot(some_text[-64:])[None]"), fair=(13, 19), also=TRAINED),
     wrong("mask made on the CPU", "tcn", "CPU", in_tcn(HIDDEN, HIDDEN + " * torch.ones(length)"), fair=(13, 19.2)),
     wrong("text left on the CPU", "tcn", "CPU", in_tcn(".to(self.first)", ""), fair=(13, 19.2)),
     wrong("no nonlinearity", "tcn", "nonlinearity", plain_tcn(after="nn.Identity()"), fair=(7.5, 17.9)),

@@ -33,11 +33,20 @@ def marked(part, mark, name, says, *edits, also=()):
 def in_file(part, file):
     """Each overlay replaces old text by new, in one place or several."""
     return lambda name, mark, says, *texts, also=(): marked(
-        part, mark, name, says, *(swap(file, old, new) for old, new in zip(texts[::2], texts[1::2], strict=True)), also=also
+        part,
+        mark,
+        name,
+        says,
+        *(swap(file, old, new) for old, new in zip(texts[::2], texts[1::2], strict=True)),
+        also=also,
     )
 
 
-in_attention, in_model, in_training_code = in_file("attention", "attention"), in_file("model", "transformer"), in_file("model", "training")
+in_attention, in_model, in_training_code = (
+    in_file("attention", "attention"),
+    in_file("model", "transformer"),
+    in_file("model", "training"),
+)
 in_data, in_decoding = in_file("data", "data"), in_file("decoding", "decoding")
 
 

@@ -25,7 +25,7 @@ WIDE_BEAM = (
     "score, and keep beam_size."
 )
 WRONG_AVERAGES: dict[str, Score] = {
-    "average_log_likelihood is ignored: these are the best by total log-likelihood.": total,
+    "These are the best by total log-likelihood: the average is ignored, in the results or in when to stop.": total,
     Slip("The average is over len(text) - 1. Divide by the whole length, period included.", 0.5): lambda ll, n: (
         ll / (n - 1)
     ),

@@ -191,7 +191,8 @@ def dilated(student: Student) -> None:
     if (outputs := block_outputs(student)) is not None:
         reach = max(np.flatnonzero((outputs[0] != outputs[3]).any(0)), default=0)
         message = f"the output of {student.asked} looks back {reach} steps, expected 16 or more"
-        expect(reach >= 16, message, cause="The block ignores its dilation. Pass it to the convolution.")
+        cause = "The block ignores its dilation. Pass it to the convolution." * bool(reach)
+        expect(reach >= 16 or not (reach or passes(future_is_unseen, student)), message, cause=cause)
     dilations = probes.structure(student, usual(student)).dilations
     cause = "No convolution of the TCN is dilated. Let the dilations grow from block to block: 1, 2, 4, ..."
     expect(max(dilations, default=2) > 1, f"TCN()(x) runs convolutions with the dilations {dilations}", cause=cause)
@@ -248,6 +249,14 @@ def any_length(student: Student) -> None:
     """A batch may hold one text, and a text one character or hundreds"""
     for batch, length in ((1, 1), (3, 2), (1, 28), (2, 300)):
         expect_columns(student, batch, length)
+    if passes(predict_all_normalises, student):
+        log_probs = probes.predict(student, "predict_all", text_of(one_hot(student, 1, 260)))
+        cause = "A long text is cut. predict_all gives a column for each character, and one more."
+        expect_shape(log_probs, (SIZE, 261), student.asked, cause=cause * (log_probs.size < SIZE * 261))
+    for kernel_size in (2, 5) if block_outputs(student) is not None else ():
+        output = probes.block(student, np.zeros((2, 16, 80), np.float32), kernel_size)
+        cause = "The block fits only a kernel of 3. Its padding is (kernel_size - 1) * dilation."
+        expect(output is not None, f"{student.asked} raises, or changes the length of its input", cause=cause)
 
 
 def empty_text(student: Student) -> None:
@@ -352,7 +361,7 @@ def repeatable(student: Student) -> None:
 
 @tcn.check(points=1.5, backed_by=REAL)
 def edges(student: Student) -> None:
-    """A text may be empty, or have one character or hundreds, and a batch may hold one text"""
+    """A text may be empty, or have one character or hundreds, a batch one text, and a kernel any size"""
     any_length(student)
     empty_text(student)
 

@@ -113,14 +113,14 @@ def structure(x: Floats) -> Structure:
     return Structure(seen.dilations, seen.nonlinearities, sorted(seen.other_kinds))
 
 
-@probe("CausalConv1dBlock(16, 16, 3, dilation=16)", grad=False, finite=False)
-def block(x: Floats) -> Floats | None:
+@probe("CausalConv1dBlock(16, 16, {kernel_size}, dilation=16)", grad=False, finite=False)
+def block(x: Floats, kernel_size: int = 3) -> Floats | None:
     """None if the block is built or called another way: its interface is the student's to change."""
     with suppress(Exception):
         kind = getattr(lookup("models.TCN"), "CausalConv1dBlock", None) or lookup("models.CausalConv1dBlock")
         if BLOCK.keys() <= inspect.signature(kind).parameters.keys():
             with _steady():
-                output = shaken(kind(**BLOCK))(torch.tensor(x))
+                output = shaken(kind(**BLOCK | {"kernel_size": kernel_size}))(torch.tensor(x))
             return output if output.shape == x.shape else None
     return None
 
