@@ -237,7 +237,7 @@ OVERLAYS = [
     in_decoding("beam-keeps-the-end-token", 7.5, "keep EOS", "tokens[:-1] if tokens[-1] == EOS else tokens", "tokens"),
     in_decoding("beam-ignores-alpha", 6.5, "alpha is ignored", RANK, "total, translation"),
     in_decoding("beam-length-without-eos", 8.5, "leaves out EOS", RANK, "total / max(1, len(translation)) ** alpha, translation"),
-    in_decoding("beam-forgets-the-total", 4, "not summed", "(total + log_prob, row", "(log_prob, row"),
+    in_decoding("beam-forgets-the-total", 4.5, "not summed", "(total + log_prob, row", "(log_prob, row"),
     in_decoding("beam-forgets-the-parents", 4, "parents", "parents.append(row)", "parents.append(0)"),
     in_decoding("beam-steps-with-nothing", 7.5, "nothing is left", "if not live:", "if False:"),
     in_decoding("beam-numbers-its-own-rows", 4, "parents", "model.step(state, parents,", "model.step(state, list(range(len(live))),"),
