@@ -50,8 +50,7 @@ CAUSES = {
     r"not implemented for '(Long|Int|Bool)'|could not infer output dtype": "This operation needs floats: use .float().",
     # Shapes
     r"mat1 and mat2 shapes cannot be multiplied \(\d+x(\d+) and (\d+)x": (
-        "A linear layer or a product that takes {1} features gets {0}. Its size is wrong, or the features are not on "
-        "the last axis."
+        "A linear layer or a product that takes {1} features gets {0}, which is the size of its input's last axis."
     ),
     r"to have (\d+) channels, but got (\d+) channels": (
         "A convolution that takes {0} channels gets {1}. Its size is wrong, or the channels are not on axis 1."
@@ -60,6 +59,10 @@ CAUSES = {
         "The input of a convolution is shorter than its kernel: it is empty, or it is not padded enough."
     ),
     r"must be equal to input_size. Expected (\d+), got (\d+)": "A recurrent layer that takes {0} features gets {1}.",
+    r"Expected hidden(?:\[\d\])? size \((\d+), \d+, \d+\), got .(?!\1,)(\d+),": (
+        "The hidden state's first axis has size {1}. This recurrent layer needs {0}: one for each of its own layers "
+        "and directions."
+    ),
     r"Expected hidden(?:\[\d\])? size|hx should also be|hx and cx should also be": (
         "The hidden state does not fit the input. It is (layers, batch, size), and batch_first says which axis of the "
         "input is the batch."

@@ -59,6 +59,7 @@ def test_an_exception_gives_the_shapes_on_its_line(submission, grade):
         (lambda: (y := torch.ones(2, requires_grad=True).exp()).add_(1) is y.sum().backward(), "in place"),
         (lambda: torch.ones(2).sum().backward(), "cut off"),
         (lambda: torch.nn.GRU(2, 2)(torch.ones(1, 3, 2), torch.ones(1, 1, 2)), "hidden state"),
+        (lambda: torch.nn.GRU(2, 2)(torch.ones(1, 3, 2), torch.ones(2, 3, 2)), "its own layers"),
         (lambda: torch.multinomial(-torch.ones(2), 1), "not probabilities"),
         (lambda: torch.ones(2).masked_fill(torch.ones(2), 0), "booleans"),
     ],

@@ -279,6 +279,8 @@ def expect_no_padding_read(student: Student) -> None:
     unknown, known = (np.ptp(scores(student, np.array([[5, word, 7, 9], [5, word, 7, 4]]))) for word in (1, 2))
     cause = Slip("An unknown word, 1, is counted as padding. Only 0 is padding.", 0.5)
     expect(unknown > 1e-6 or known < 1e-6, "the tokens [5, 1, 7, 9] get the score of [5, 1, 7, 4]", cause=cause)
+    unknown, known = (np.ptp(scores(student, np.array([[5, 7, word, word], [5, 7, 0, 0]]))) for word in (1, 2))
+    expect(unknown > 1e-6 or known < 1e-6, "the tokens [5, 7, 1, 1] get the score of [5, 7, 0, 0]", cause=cause)
 
 
 def expect_rows_apart(student: Student) -> None:
@@ -345,7 +347,9 @@ def expect_one_output(student: Student) -> None:
 @check(points=3, backed_by=REAL)
 def every_layer_learns(student: Student) -> None:
     """Gradients reach the embedding, every layer of the RNN, and the output layer"""
-    with explaining(causes={"no gradient": str(LOWER)} if reads_the_bottom(student) else None):
+    zero = "" if learning(student).unused else "For these sentences, the gradient of some weights is exactly 0."
+    cause = str(LOWER) if reads_the_bottom(student) else zero
+    with explaining(causes={"no gradient": cause} if cause else None):
         expect_layers_train(student, learning(student))
     cause = "No nn.Linear that is made in __init__ and kept in an attribute makes the score."
     expect(way(student).trace(student, SENTENCE).scores.size, f"{student.asked} calls no nn.Linear", cause=cause)

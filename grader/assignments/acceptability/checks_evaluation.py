@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...checking import Slip, Student, close, expect, expect_close, explaining
+from ...checking import Failure, Slip, Student, close, expect, expect_close
 from ...checking.allowances import expect_all, first_that_runs, keeping, passes
 from ...probing import Floats
 from . import losses
@@ -134,8 +134,13 @@ def expect_edges(function: str, student: Student) -> None:
     p, labels = judged(student, 8, 4)
     measure(student, function, p, labels, 4, gpu=True)
     measure(student, function, p[:5], labels[:5], 4)
-    with explaining(causes={"NaN or infinity": losses.LOG_OF_ZERO}):
+    try:
         measure(student, function, np.array([0.0, 1, 0, 1]), np.array([0.0, 1, 1, 0]), 4)
+    except Failure as failure:
+        if "NaN or infinity" in failure.message:
+            failure.message += ", for probabilities of exactly 0 and 1"
+            failure.advice = losses.STAY_FINITE
+        raise
 
 
 def expect_threshold(student: Student) -> None:

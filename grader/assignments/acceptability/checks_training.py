@@ -14,7 +14,7 @@ from ...probing import Bools, Floats
 from ...probing.shared import Step
 from .data import read_validation
 from .gate import gated
-from .losses import AS_COLUMN, LOG_OF_ZERO, LOSSES
+from .losses import AS_COLUMN, LOSSES, STAY_FINITE
 from .probes import LOADER, predict, step_on_gpu, train_steps
 from .rubric import training
 
@@ -105,7 +105,7 @@ def expect_certainty(student: Student) -> None:
     logits, labels = np.array([200.0, -200, 200, -200]), np.array([1.0, 0, 0, 1])
     [step, *_] = first_that_runs(lambda column: train_steps(student, logits, [labels], column), AS_COLUMN)
     finite = np.isfinite(step.after).all() and (np.isfinite(returned(step)) or np.isnan(returned(steps(student)[0])))
-    expect(finite, "with probabilities of 0 and 1, the loss or a weight is NaN or infinite", cause=LOG_OF_ZERO)
+    expect(finite, "with probabilities of 0 and 1, the loss or a weight is NaN or infinite", STAY_FINITE)
 
 
 def expect_edges(student: Student) -> None:

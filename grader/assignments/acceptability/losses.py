@@ -9,7 +9,7 @@ from ...probing import Floats
 
 # Whether the stand-in model gives (B, 1). Code that needs this is charged at the edges, and runs elsewhere.
 AS_COLUMN = (False, True)
-LOG_OF_ZERO = "A probability of exactly 0 or 1 meets log(0). torch's own binary cross-entropy guards against that."
+STAY_FINITE = "torch's own binary cross-entropy stays finite: it takes each sentence's log, and guards against log(0)."
 
 
 def entropy(p: Floats, labels: Any) -> Any:
