@@ -205,7 +205,7 @@ def clipping(student: Student) -> None:
         expect(not close(norm, 1), f"the gradient in {student.asked} has norm 1", cause=Slip(cause, 0.15))
         used = step(student, batch, gradient_clipping=True).gradient
         mistakes = {
-            "Nothing was clipped. The flag is ignored, or clipping comes after the step or before backward.": whole,
+            "A gradient that is longer than 1 reaches the optimizer unclipped.": whole,
             "Each number is clipped by itself. Scale the whole gradient, to keep its direction.": whole.clip(-1, 1),
             Slip("A short gradient was made longer. Leave it as it is.", 0.4): whole / norm,
             Slip("Each parameter is clipped by itself. Take one norm over all the parameters together.", 0.3): (
@@ -215,9 +215,9 @@ def clipping(student: Student) -> None:
             / norm
             * np.linalg.norm(used),
         }
-        expect_close(
-            used, shortened(whole), f"the gradient that the optimizer got in {student.asked}", mistakes=mistakes
-        )
+        what = f"the gradient that the optimizer got in {student.asked}"
+        advice = "If the flag is on, scale by the norm of all the gradients, after backward and before the step."
+        expect_close(used, shortened(whole), what, advice=advice, mistakes=mistakes)
 
 
 def numbers(taken: Step) -> Floats:
