@@ -19,6 +19,7 @@ from ...checking import (
     log_softmax,
     once,
 )
+from ...checking.allowances import passes
 from ...checking.properties import expect_layers_train, expect_padding_ignored, expect_repeatable
 from ...probing import Floats, Ints
 from . import oracles, probes
@@ -294,7 +295,9 @@ def expect_any_batch(student: Student, reading: Reading) -> None:
     words, counts = reading.batch(student, [3, 3])
     words[0, 1] = words[1, 2, 0] = 0
     compare(student, reading, words, counts, "Zeros are taken for padding. Only lengths says what is padding.")
-    compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), "It goes wrong only in a large batch.")
+    # A sort may reorder equal lengths only in a large batch, and then a wrong order first shows here.
+    cause = "It goes wrong only in a large batch." * passes(expect_padding, student, reading, "")
+    compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), cause)
     compare(student, reading, *reading.batch(student, [300, 35]), "It goes wrong only for long rows.")
     compare(student, reading, *reading.batch(student, [3, 2], REAL_SIZES[name][0]), "", real=True)
 

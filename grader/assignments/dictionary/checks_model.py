@@ -24,6 +24,11 @@ def builds(student: Student) -> Iterator[Build]:
             yield Build(vectors, HEADS, encoder_type, input_words, EMBEDDING, HIDDEN)
 
 
+def large(student: Student) -> Build:
+    """More words than the built-in table has."""
+    return Build(student.rng.normal(size=(200_000, 2)).astype(np.float32), 110_000, "bow", None, EMBEDDING, HIDDEN)
+
+
 def call(student: Student, build: Build, gpu: bool = False) -> tuple[Ints, probes.Passed]:
     """Token 0 and the last token are both real words."""
     tokens = np.array([[0, 3, 1], [2, 0, 0], [len(build.input_words or build.vectors) - 1, 0, 0], [5, 4, 0]])
@@ -40,7 +45,7 @@ def pretrained(student: Student) -> Iterator[Held]:
 @encoders.check(points=2.5)
 def model_forward(student: Student) -> None:
     """DefinitionModel looks up each token, and gives the vectors to its encoder"""
-    for build in builds(student):
+    for build in (*builds(student), large(student)):
         try:
             tokens, passed = call(student, build)
         except Failure as failure:
@@ -49,13 +54,14 @@ def model_forward(student: Student) -> None:
         what, real = student.asked, np.arange(3) < LENGTHS[:, None]
         if passed.words is None or passed.lengths is None or passed.encoded is None:
             raise Failure(f"{what} never called an encoder", cause="The words are not given to the encoder.")
-        cause = Slip("The encoder gets other lengths than were given. Token 0 is a word like any other.", 0.2)
+        cause: str = Slip("The encoder gets other lengths than were given. Token 0 is a word like any other.", 0.2)
         expect_close(passed.lengths, LENGTHS, f"the lengths that {what} gave its encoder", cause=cause)
         tables = [table for table, _ in passed.tables] if build.input_words else [build.vectors]
         rows = [table[tokens[real]] for table in tables if len(table) > tokens.max()]
         found = passed.words.shape[:2] == real.shape and any(close(passed.words[real], each) for each in rows)
+        cause = "A small table is read right, but not one of 200,000 words." * (len(build.vectors) > WORDS)
         advice = "Token i is row i of the input vectors, 0 included. Pass those rows on as they are."
-        expect(found, f"{what} gave its encoder other vectors than the tokens' rows", advice, keeps=0.2)
+        expect(found, f"{what} gave its encoder other vectors than the tokens' rows", advice, cause=cause, keeps=0.2)
         cause = Slip("The model changes its encoder's result. Return that as it is.", 0.3)
         expect_close(passed.output, passed.encoded, what, cause=cause)
 
@@ -83,6 +89,9 @@ def model_vectors(student: Student) -> None:
             cause = "The learned table is not one vector of embedding_size for each of input_words."
             found = any(each.value.shape == (INPUT_WORDS, EMBEDDING) for each in held)
             expect(found, f"{what} has no table of shape {(INPUT_WORDS, EMBEDDING)}", cause=Slip(cause, 0.25))
+    build = large(student)
+    _, head_vectors, _ = probes.model_parts(student, build)
+    expect_close(head_vectors, build.vectors[: build.heads], f"{student.asked}.head_vectors", keeps=0.4)
 
 
 def expect_fixed(student: Student) -> None:
