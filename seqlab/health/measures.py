@@ -52,6 +52,12 @@ def sentence_metrics(accuracy: Code, validation_loss: Code) -> Iterator[Finding]
     yield from _lies(validation_loss, "loss", validation_loss(model, loader), 0.8151, r"\+=")
 
 
+def cosine_distance(cosine_loss: Code) -> Iterator[Finding]:
+    """For a run that trains on another loss, and only reports this one."""
+    predicted, targets = torch.tensor([[3.0, 4], [0, 2], [4, 3]]), torch.tensor([[2.0, 0], [0, 5], [3, 0]])
+    yield from _lies(cosine_loss, "cosine distance, 1 - cos", cosine_loss(predicted, targets), 0.2, "cos")
+
+
 class _Dial(nn.Module):
     """Words at growing angles from every description, so that word i has rank i + 1. Their lengths differ."""
 

@@ -58,4 +58,5 @@ def of_dictionary(code: Any, settings: Any, model: Any) -> Parts:
     return (
         lambda: data.head_vectors(model, settings.table.vectors),
         lambda: measures.ranks(code.evaluate_model, code.Example),
+        lambda: measures.cosine_distance(code.training.cosine_loss) if settings.loss == "softmax" else (),
     )

@@ -109,6 +109,8 @@ doubt("max for min", "the schedule", "", "* min(step", "* max(step")
 
 stop, doubt = rows("dictionary", "dictionary/training.py")
 stop("similarity", "wrong sign", "cosine_loss", "(1 - F.cosine_similarity", "(F.cosine_similarity")
+doubt("similarity, only reported", "wrong cosine distance", "cosine_similarity", "(1 - F.cosine_similarity", "(F.cosine_similarity", flags=("--loss=softmax",))
+doubt("AdamW's decay with Adam", "outweigh the loss", "", flags=("--optimizer=adam", "--weight_decay=0.1"))
 stop("wrong axis", "over the batch", "cosine_loss", "dim=1", "dim=0")
 doubt("a sliver", "sliver of the data", "", flags=("--max_examples=500",))
 doubt("tiny vocabulary", "most words are unknown", "", flags=("--vocab_size=50",))
