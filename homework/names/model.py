@@ -82,7 +82,7 @@ class NameClassifier(nn.Module):
         """Log-probabilities (len(names), len(self.classes)) for one or more names, as people write them.
 
         A name may have accents, or no Latin letters at all. Names are cut or padded to self.input_length.
-        The model may be on any device, and the result is on the same one. Even a tiny probability has a finite log.
+        The model may be on any device, and the result is on the same one.
         """
         # BEGIN SOLUTION
         x = str_to_tensor([unicode_to_ascii(name) for name in names], self.input_length)

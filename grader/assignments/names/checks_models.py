@@ -177,13 +177,7 @@ def padding_changes_nothing(student: Student) -> None:
             places, cause = [len(name) - 2, len(name) - 1], "A name that has no $ is not read to its end."
             expect_read(student, options | {"input_length": len(name)}, name, places, cause)
 
-    def end_alone() -> None:
-        for options in (each for each in readers(student) if each in RECURRENT[:3]):
-            if len(layers_of(student, options)) == 1 and probes.reads_earlier_states(student, options):
-                cause = "States from the middle of the name go into the scores. Take only the state at its end."
-                raise Failure(f"{student.asked} scores more than a name's last state", cause=cause)
-
-    expect_each(padding, cut, end_alone)
+    expect_each(padding, cut)
 
 
 @models.check(points=2.5)

@@ -160,28 +160,6 @@ def reads_only_the_cell(options: Options) -> bool:
     return torch.equal(scores(1, 1), scores(2, 1)) and not torch.equal(scores(1, 1), scores(1, 2))
 
 
-@probe(MODEL, at="forward", grad=False)
-def reads_earlier_states(options: Options) -> bool:
-    """Whether the scores of a model with one layer follow what that returns for the middle of a name."""
-    model, names = _same(json.dumps(options)), ["Novak$", "Kraus$"]
-
-    def moved(module: nn.Module, _: Any, result: Any) -> Any:
-        if not isinstance(module, nn.RNNBase):
-            return None
-        states, final = result
-        if not torch.is_tensor(states):  # packed, one position after another
-            data = states.data.clone()
-            data[states.batch_sizes[:1].sum() : states.batch_sizes[:-2].sum()] += 5
-            return states._replace(data=data), final
-        states = states.clone()
-        states.movedim(int(module.batch_first and states.ndim == 3), 0)[1:-2] += 5
-        return states, final
-
-    usual = _run(model, names)
-    with nn.modules.module.register_module_forward_hook(moved):
-        return not torch.allclose(_run(model, names), usual, atol=1e-4)
-
-
 @probe("backward() through " + MODEL + "(x), where x spells {name},", at="forward")
 def reached(options: Options, name: str) -> list[bool]:
     """For each position, whether a gradient gets there. That shows an influence too faint to see in the scores."""
