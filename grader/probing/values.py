@@ -41,9 +41,11 @@ def plain(value: object) -> Any:
 
 def conform(value: Any, annotation: Any, finite: bool = True) -> Any:
     """`value` as the type `annotation`, or Mismatch."""
-    origin, inner = get_origin(annotation), get_args(annotation)
-    if annotation is Any:
+    if annotation is Any or (annotation is str and type(value) is str):
         return value
+    if annotation in NAMES:
+        return _scalar(value, annotation, finite)
+    origin, inner = get_origin(annotation), get_args(annotation)
     if annotation in (Floats, Ints, Bools):
         return _array(value, annotation, finite)
     if origin in (typing.Union, types.UnionType):
@@ -61,10 +63,9 @@ def conform(value: Any, annotation: Any, finite: bool = True) -> Any:
         _require(isinstance(value, list) and len(value) == len(fields), value, f"{len(fields)} values")
         items = [conform(item, field, finite) for item, field in zip(value, fields, strict=True)]
         return tuple(items) if origin else annotation(*items)
-    if origin is dict:
-        _require(isinstance(value, dict), value, "a dict")
-        return {key: conform(item, inner[1], finite) for key, item in value.items()}
-    return _scalar(value, annotation, finite)
+    assert origin is dict, f"a probe can't pass a {annotation}"
+    _require(isinstance(value, dict), value, "a dict")
+    return {key: conform(item, inner[1], finite) for key, item in value.items()}
 
 
 def describe(value: Any) -> str:

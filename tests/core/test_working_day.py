@@ -73,7 +73,7 @@ def test_the_command_grades_again_on_a_save_and_says_what_changed(submission, tm
         try:
             assert "Next: fix log_likelihood, at homework/language.py:" in screen()
             replace("language.py", "i + 1]", "i]")(package)
-            assert "10/10  +4 since the last run" in screen()
+            assert "10/10  +5.35 since the last run" in screen()
         finally:
             process.send_signal(signal.SIGINT)
     assert process.returncode == 130

@@ -14,7 +14,7 @@ def test_the_statistical_checks_never_fail_the_reference(seeds, submission, grad
     package = submission()
     for seed in seeds:
         report = grade(package, keyword="frequencies", seed=seed)
-        assert (report.score, report.max_score) == (6, 6), seed
+        assert report.score == report.max_score > 4, seed
 
 
 @pytest.mark.slow

@@ -71,8 +71,9 @@ def expect_loss(call: Trained) -> None:
         f"{what} gave {step.returned!s:.40}, not a number",
         cause=cause,
     )
+    if close(returned.item(), loss):
+        return  # working out what each mistake gives is slow on a real batch
     scales = {
-        "": 1.0,
         Slip("This is a sum. Return the mean for a character.", 0.15): length,
         Slip("The criterion has taken the mean already. Don't divide again.", 0.15): 1 / length,
         Slip("The sum is divided by 200, not by the length of this chunk.", 0.4): length / 200,
@@ -84,9 +85,10 @@ def expect_loss(call: Trained) -> None:
     mistakes = {cause: loss * scale for cause, scale in scales.items()}
     mistakes["This is the loss after the step."] = float(leaky_loss(step.after.reshape(weights.shape), chunk))
     mistakes |= {"This is the perplexity. Return the loss itself.": np.exp(loss), "The loss has the wrong sign.": -loss}
-    for name, cause in OBJECTIVES.items() if length > 2 else ():
+    for name, cause in OBJECTIVES.items() if length > 2 and chunk.size < 1000 else ():
+        wrong = float(leaky_loss(weights, chunk, name))
         for scale in (1, length, 1 / length, (length - 1) / length, length - 1):
-            if close(returned.item(), other := float(leaky_loss(weights, chunk, name)) * scale):
+            if close(returned.item(), other := wrong * scale):
                 mistakes[cause] = other
     advice = "Start from a fresh hidden state, give the criterion each position's logits, and take the mean."
     expect_close(returned.item(), loss, what, advice=advice, mistakes=mistakes)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...checking import log_softmax
 from ...probing import Floats, Ints
 
 DECAY = 0.98  # the leaky decoder still feels a character hundreds of steps later
@@ -40,7 +41,13 @@ def leaky_loss(weights: Floats, chunk: Ints, mistake: str = "", frozen: Floats |
 
 
 def leaky_gradient(weights: Floats, chunk: Ints, mistake: str = "") -> Floats:
-    """By central differences, and flattened."""
+    """Flattened. That of a mistake is found by central differences, which are slower than the formula."""
+    if not mistake:
+        ages, one_hot = np.subtract.outer(*[np.arange(len(chunk) - 1)] * 2), np.eye(weights.shape[1])[chunk]
+        counts = np.tensordot(np.where(ages >= 0, DECAY**ages, 0), one_hot[:-1], 1).reshape(-1, weights.shape[1])
+        hidden = np.tanh(counts @ weights[0])
+        errors = (np.exp(log_softmax(hidden @ weights[1].T)) - one_hot[1:].reshape(counts.shape)) / len(counts)
+        return np.stack([counts.T @ (errors @ weights[1] * (1 - hidden**2)), errors.T @ hidden]).ravel()
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)
     frozen = weights if mistake == "detached" else None
     up, down = (leaky_loss(weights + each, chunk, mistake, frozen) for each in (nudges, -nudges))
