@@ -5,10 +5,10 @@ import numpy as np
 from ...checking import Failure, Student, expect_close, log_softmax
 from ...checking.next_character import earned_nll
 from ...checking.properties import expect_optimizer_steps, expect_own_gradients
-from .checks_tcn import SIZE, one_hot
 from .data import read_windows
 from .probes import train_steps, trained_predict_all
 from .rubric import training
+from .tcn_outputs import SIZE, one_hot
 from .toys import VOCAB
 
 
