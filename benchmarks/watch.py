@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -44,7 +43,7 @@ def watching(package: Path, arguments: list[str]) -> Iterator[tuple[psutil.Proce
             save([])
             yield psutil.Process(process.pid), save
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ RELATIVES = [
     repeat repeat_interleave|cross_entropy nll_loss|binary_cross_entropy binary_cross_entropy_with_logits
     CrossEntropyLoss NLLLoss|clip_grad_norm_ clip_grad_value_|ReLU Tanh Sigmoid|RNN GRU LSTM|sample choices
     values indices|no_grad enable_grad|sqrt square|reshape transpose|probs logits|clamp_min clamp_max
-    keys values|randint randrange
+    keys values|randint randrange|gt ge lt le|eq ne
     """.strip()
     .replace("\n", "|")
     .split("|")
