@@ -5,6 +5,7 @@ import copy
 import functools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from .submission import layout
 
@@ -59,12 +60,12 @@ def _uses_in(file: str, source: bytes) -> list[tuple[str, set[str]]]:
         return []
 
 
-def _outline(tree: ast.Module) -> ast.Module:
-    """All that runs when the file is imported: the file without its functions' bodies."""
-    outline = copy.deepcopy(tree)
-    for node in ast.walk(outline):
-        if isinstance(node, ast.FunctionDef):
-            node.body = []
+def _outline(node: Any) -> Any:
+    """All that runs when the file is imported: the module or class without its functions' bodies."""
+    if not isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+        return node
+    outline = copy.copy(node)
+    outline.body = [] if isinstance(node, ast.FunctionDef) else [*map(_outline, node.body)]
     return outline
 
 
@@ -81,7 +82,7 @@ def _uses(node: ast.stmt, file: str) -> Iterator[tuple[str, set[str]]]:
     if isinstance(node, ast.FunctionDef | ast.ClassDef):  # it may name a function in a string, as for getattr
         constants = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
         mentioned |= {value for value in constants if isinstance(value, str)}
-        outline = ast.walk(_outline(ast.Module([node], [])))
+        outline = ast.walk(_outline(node))
         at_import = [each.func for each in outline if isinstance(each, ast.Call)] + node.decorator_list
         yield _module(file), {ast.unparse(each).rpartition(".")[2] for each in at_import}
     yield _defined(node, file), mentioned

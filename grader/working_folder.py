@@ -55,7 +55,11 @@ def lay_out(
         for name, path in assignment.public_files(data.require()).items():
             if path.is_file():
                 (public / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, public / name)
+                if not settings.user:  # for that user the modes are changed, which must not reach the original
+                    with suppress(OSError):
+                        os.link(path.resolve(), public / name)
+                if not (public / name).exists():
+                    shutil.copyfile(path, public / name)
     if settings.user:  # that user may pass through to the folder and read it, whatever our umask is
         workspace.chmod(0o711)
         for path in (empty, folder.parent, folder, *folder.rglob("*")):
