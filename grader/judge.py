@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
 
 from seqlab.data import DataError
@@ -40,7 +40,7 @@ def grade(
     course = course or read_course()
     known = sorted(map(assignments.rubric, assignments.available()), key=lambda each: each.order)
     wanted = [each for each in known if each.name in settings.assignments or not settings.assignments]
-    with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
+    with tempfile.TemporaryDirectory(prefix="seqlab-", ignore_cleanup_errors=True) as temporary:
         workspace = Path(temporary).resolve()
         open_submission(path, [marker for each in known for marker in each.files], workspace / PACKAGE)
         if path.resolve().name == VARIANT and (base := path.resolve().with_name(PACKAGE)).is_dir():
@@ -131,7 +131,11 @@ def _run_all(
     queue = sorted(runs, key=lambda run: -run.part.limits.cpu_seconds)  # the longest first
     with ThreadPoolExecutor(1 if settings.debug else settings.cores) as pool:
         try:
-            return dict(zip(queue, pool.map(finish, queue), strict=True))
+            futures = {run: pool.submit(finish, run) for run in queue}
+            while wait(futures.values(), timeout=0.2).not_done:  # on Windows, Ctrl-C can't interrupt an endless wait
+                continue
+            return {run: future.result() for run, future in futures.items()}
         except KeyboardInterrupt:
+            pool.shutdown(wait=False, cancel_futures=True)
             launcher.close()  # every thread is waiting for a child
             raise

@@ -124,15 +124,10 @@ class PartRun:
     def _is_secret(self) -> bool:
         return self._context.saw_data and self._context.data.hidden_seed is not None and not self._settings.reveal
 
-    def _connect(self, with_submission: bool) -> Connection:
+    def _connect(self) -> Connection:
         modules = [f"{__package__}.assignments.{self.assignment.name}.probes", *self._modules]
-        budget = self._budget if with_submission else Budget(self.part.limits)
-        policy = partial(
-            self._working.policy,
-            limits=self._limits if with_submission else budget.limits,
-            with_submission=with_submission,
-        )
-        connection = Connection(self._launcher, modules, policy, budget, self._working.empty.parent)
+        policy = partial(self._working.policy, limits=self._limits)
+        connection = Connection(self._launcher, modules, policy, self._budget, self._working.workspace)
         self.protections.append(connection.protections)
         return connection
 

@@ -20,18 +20,18 @@ VARIANT = "tuned"  # a folder of this name is graded together with the PACKAGE b
 @dataclass(frozen=True)
 class WorkingFolder:
     folder: Path
-    empty: Path  # the working folder of a child that has no submission
+    workspace: Path  # where its scratch folders go
     readable: list[str]
     listable: list[str]
     settings: Settings
 
-    def policy(self, scratch: Path, limits: Limits, with_submission: bool) -> Policy:
+    def policy(self, scratch: Path, limits: Limits) -> Policy:
         settings = self.settings
         if settings.user:
             shutil.chown(scratch, settings.user)
-        folder, path = self.folder if with_submission else self.empty, [str(entry) for entry in import_path()]
+        path = [str(entry) for entry in import_path()]
         return Policy(
-            str(folder), str(scratch), self.readable, self.listable, path, limits,
+            str(self.folder), str(scratch), self.readable, self.listable, path, limits,
             list(settings.kernel), settings.user, settings.debug,
         )  # fmt: skip
 
@@ -45,8 +45,7 @@ def lay_out(
     unreadable: list[Path],
 ) -> WorkingFolder:
     """Each assignment has its own, since one's training text may hold another's answers."""
-    folder, empty = workspace / "assignments" / assignment.name, workspace / "empty"
-    empty.mkdir(exist_ok=True)
+    folder = workspace / "assignments" / assignment.name
     for package in (PACKAGE, VARIANT):
         if (workspace / package).is_dir():
             shutil.copytree(workspace / package, folder / package, copy_function=os.link)
@@ -62,8 +61,8 @@ def lay_out(
                     shutil.copyfile(path, public / name)
     if settings.user:  # that user may pass through to the folder and read it, whatever our umask is
         workspace.chmod(0o711)
-        for path in (empty, folder.parent, folder, *folder.rglob("*")):
+        for path in (folder.parent, folder, *folder.rglob("*")):
             path.chmod(0o755 if path.is_dir() else 0o644)
     return WorkingFolder(
-        folder, empty, *library_access(data_packages, [*unreadable, data.path, workspace.parent]), settings
+        folder, workspace, *library_access(data_packages, [*unreadable, data.path, workspace.parent]), settings
     )

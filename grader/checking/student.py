@@ -43,7 +43,7 @@ class Data(Protocol):
 class PartContext:
     """What the checks of one part share."""
 
-    connect: Callable[[bool], Child]  # a new child, with the submission or without
+    connect: Callable[[], Child]  # starts a new child
     package: Path
     data: Data
     targets: dict[str, Ramp]
@@ -62,15 +62,13 @@ class PartContext:
 
 
 class Student:
-    def __init__(self, context: PartContext, rng: np.random.Generator, with_submission: bool = True) -> None:
+    def __init__(self, context: PartContext, rng: np.random.Generator) -> None:
         self.rng = rng  # seeded anew for each check, and otherwise on hidden data
         self.package = context.package  # a copy of the submitted files
         self.cores = context.cores  # how many children a long check may usefully run at once
         self.asked = ""  # the latest call, as the student would write it
         self._context = context
-        self._with_submission = with_submission
         self._connection: Child | None = None
-        self._oracle: Student | None = None
 
     def ask(self, probe: Probe[..., Any], arguments: dict[str, Any]) -> Any:
         """Run a probe in the child, whose generators are seeded from `rng`, and whose globals last between calls."""
@@ -79,22 +77,20 @@ class Student:
     def repeat(self, call: Call) -> Any:
         probe, arguments = call.probe, call.arguments
         self.asked = probe.words(arguments)
-        if self._with_submission:
-            LATEST_CALL.set(call)
-            if self._context.calls is not None:
-                self._context.calls.append(call)
-        self._connection = self._connection or self._context.connect(self._with_submission)
+        LATEST_CALL.set(call)
+        if self._context.calls is not None:
+            self._context.calls.append(call)
+        self._connection = self._connection or self._context.connect()
         try:
             reply = self._connection.call({"probe": probe.name, "arguments": arguments, "seed": call.seed})
-            if self._with_submission:
-                LATEST_CALL.set(call._replace(where=conform(reply.get("where", ""), str)))
-                self._context.uses.update(conform(reply.get("uses", []), list[str])[:500])
+            LATEST_CALL.set(call._replace(where=conform(reply.get("where", ""), str)))
+            self._context.uses.update(conform(reply.get("uses", []), list[str])[:500])
             if "fault" not in reply:
                 return probe.accept(reply.get("value"))
             fault: Fault = conform(reply["fault"], Fault)
         except Mismatch as mismatch:
             cause = "It returns nothing: a return is missing." if str(mismatch).startswith("None,") else ""
-            raise self._blame(Failure(f"{self.asked} gave {mismatch}", cause=cause)) from None
+            raise Failure(f"{self.asked} gave {mismatch}", cause=cause) from None
         except ChildLost as lost:
             self.close()
             fault = Fault("limit", str(lost), where=lost.where)
@@ -105,12 +101,7 @@ class Student:
         message = (
             f"{self.asked.rstrip(',')}: {fault.message.rstrip('.')}{f'. Here {fault.shapes}' if fault.shapes else ''}"
         )
-        raise self._blame(Failure(message, cause=fault.cause, fault=fault))
-
-    def _blame(self, failure: Failure) -> Exception:
-        if self._context.impatient and failure.fault:
-            return RuntimeError(failure.message)
-        return failure if self._with_submission else RuntimeError(f"an oracle failed: {failure.message}")
+        raise RuntimeError(message) if self._context.impatient else Failure(message, cause=fault.cause, fault=fault)
 
     @contextmanager
     def fresh(self) -> Iterator["Student"]:
@@ -120,12 +111,6 @@ class Student:
             yield other
         finally:
             other.close()
-
-    @property
-    def oracle(self) -> "Student":
-        """A child without the submission, whose answers can be trusted: for asking torch's own layers."""
-        self._oracle = self._oracle or Student(self._context, self.rng.spawn(1)[0], with_submission=False)
-        return self._oracle
 
     @property
     def data(self) -> Path:
@@ -154,8 +139,6 @@ class Student:
         return ramp.share(value)
 
     def close(self) -> None:
-        if self._oracle:
-            self._oracle.close()
         if self._connection:
             self._connection.close()
             self._connection = None

@@ -22,7 +22,7 @@ def protections(launcher: Launcher, settings: Settings) -> list[str]:
         folder = Path(temporary).resolve()
         folder.chmod(0o711)  # a child that runs as another user passes through it
         working = WorkingFolder(folder, folder, *library_access((), ()), settings)
-        policy = partial(working.policy, limits=Limits(), with_submission=False)
+        policy = partial(working.policy, limits=Limits())
         with closing(Connection(launcher, ["grader.sandbox.submitted"], policy, Budget(Limits()), folder)) as child:
             return child.protections
 

@@ -73,7 +73,7 @@ def expect_loss(call: Trained) -> None:
     )
     if close(returned.item(), loss):
         return  # working out what each mistake gives is slow on a real batch
-    scales = {
+    scales: dict[str, float] = {
         Slip("This is a sum. Return the mean for a character.", 0.15): length,
         Slip("The criterion has taken the mean already. Don't divide again.", 0.15): 1 / length,
         Slip("The sum is divided by 200, not by the length of this chunk.", 0.4): length / 200,

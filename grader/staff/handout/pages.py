@@ -119,10 +119,10 @@ def _may_go_out(path: Path) -> bool:
 def _unlinked(page: Path, text: str, present: set[Path]) -> str:
     """`text` with only the words of each link to a file of ours that the handout doesn't hold."""
 
-    def mend(link: re.Match[str]) -> str:
+    def redirected(link: re.Match[str]) -> str:
         return link[1] if _target(page, link).exists() and _target(page, link) not in present else link[0]
 
-    return LINK.sub(mend, text)
+    return LINK.sub(redirected, text)
 
 
 def requirements(setups: Iterable[AssignmentSetup]) -> str:
