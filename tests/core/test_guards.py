@@ -89,8 +89,8 @@ def test_attack(name, attack, victim, tmp_path):
 
 
 def test_the_environment_is_clean(attack, monkeypatch):
-    assert "PYTEST_VERSION" in os.environ
-    assert not attack("'PYTEST_VERSION' in os.environ or 'PYTHONPATH' in os.environ")
+    assert "PYTEST_CURRENT_TEST" in os.environ
+    assert not attack("'PYTEST_CURRENT_TEST' in os.environ or 'PYTHONPATH' in os.environ")
 
 
 def test_homework_is_the_submission_by_any_import(attack):
