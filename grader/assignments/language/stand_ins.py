@@ -56,14 +56,17 @@ def as_model(toy: Toy, max_length: int = 10_000, texts: int = 1) -> Any:
 
 
 class Pairs(nn.Module):
-    """A bigram model with a TCN's interface. Column 28 of its logits is for the first character."""
+    """A bigram model with a TCN's interface. Column 28 of its logits is for the first character.
+
+    It gives log-probabilities, which suit a step that expects logits too.
+    """
 
     def __init__(self, logits: Floats) -> None:
         super().__init__()
         self.logits = nn.Parameter(torch.tensor(logits))
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.cat([self.logits[:, -1:].expand(len(x), -1, -1), self.logits[:, :-1] @ x], 2)
+        return torch.cat([self.logits[:, -1:].expand(len(x), -1, -1), self.logits[:, :-1] @ x], 2).log_softmax(1)
 
 
 class Operations(TorchFunctionMode):
