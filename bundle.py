@@ -241,7 +241,7 @@ def write(target: Path, contents: bytes, count: int) -> None:
 
 def bundle(folder: Path, eid: str, wanted: list[str]) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", eid) or eid.lower().endswith((".", ".zip")):
-        raise BundleError(f"{eid!r} is not a plain name: give your EID, such as abc123, with no folder and no .zip")
+        raise BundleError(f"{eid!r} is not a plain name: give your id, such as abc123, with no folder and no .zip")
     if not folder.is_dir():
         raise BundleError(f"there is no folder {folder}")
     files = choose(dict(collect(folder)), wanted, folder)

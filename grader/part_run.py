@@ -166,7 +166,7 @@ class PartRun:
             return replace(result, status="failed", share=0, **guess)  # type: ignore[arg-type]
         status: Status = "error" if any(other.status == "error" for other in backing) else "skipped"
         return self._result(
-            check, status, f'this holds, and counts once "{backing[0].title}" does', problem=backing[0].problem
+            check, status, f'this passes, but counts only once "{backing[0].title}" does', problem=backing[0].problem
         )
 
     def _timed(self, check: Check, student: Student) -> CheckResult:

@@ -62,7 +62,7 @@ class Workbook:
         """Go on with the latest run if it was cut short, or else start a new one. Stopping the cell saves the run."""
         run = self._latest_run()
         if resume and run and _was_cut_short(run):
-            print(f"Going on with {run.name}, with its own settings. To start afresh, set resume=False.")
+            print(f"Resuming {run.name}, with its own settings. To start a new run, set resume=False.")
             flags = f"--restore --run_name {shlex.quote(run.name)}"
         self.run(f"python -m {self.command} {flags}")
 

@@ -144,5 +144,5 @@ def find_command(assignment: str, package: str = "homework") -> Command[Any] | N
 def _resume(settings: Settings) -> dict[str, Any]:
     assert settings.start is not None
     if not (resume := checkpoint.read(settings.start)["resume"]):
-        raise UserError(f"{settings.start} holds weights, but no run to go on with: use --warm_start")
+        raise UserError(f"{settings.start} holds weights, but no run to resume: use --warm_start")
     return resume

@@ -29,7 +29,7 @@ class Variant(NamedTuple):
 
 
 SHIFTED = "the targets are shifted by one: {}. Line up the outputs and the targets"
-OWN_GUESSES = "the loss takes the model's own guesses for the labels, so it only grows surer of them"
+OWN_GUESSES = "the loss uses the model's own guesses as the labels, so it only gets more sure of them"
 REORDERED = "the step reorders the labels but not the inputs, so each input gets another's label"
 READS_LABELS = "the step feeds the model its own labels, so it learns to copy them: {}"
 
@@ -77,9 +77,9 @@ class Objective:
         def picked(scores: Tensor) -> Tensor:
             return -scores.gather(-1, targets[..., None]).mean()
 
-        raw = "the loss takes raw logits for log-probabilities: use cross_entropy, or log_softmax before nll_loss"
+        raw = "the loss treats raw logits as log-probabilities: use cross_entropy, or log_softmax before nll_loss"
         yield Variant(raw, lambda: picked(outputs))
-        no_log = "the loss takes probabilities for log-probabilities: use log_softmax, not softmax"
+        no_log = "the loss treats probabilities as log-probabilities: use log_softmax, not softmax"
         yield Variant(no_log, lambda: picked(outputs.softmax(-1)))
         for axis in range(outputs.ndim - 1):
             cause = f"the softmax runs over the {('batch', 'positions')[axis]}, not over the classes"
@@ -136,7 +136,7 @@ class Binary(Objective):
         yield Variant(half, lambda: -(targets * outputs.log()).mean())
         crossed = "each output is compared with every label: (B, 1) against (B,) broadcasts to (B, B)"
         yield Variant(crossed, lambda: self.loss(outputs[:, None], targets))
-        batch = "cross_entropy takes the batch for the classes: use the binary cross-entropy"
+        batch = "cross_entropy treats the batch as the classes: use the binary cross-entropy"
         yield Variant(batch, lambda: -(targets * outputs.log_softmax(0)).sum())
         yield Variant("the loss is the squared error", lambda: F.mse_loss(outputs, targets), certain=False)
 

@@ -110,7 +110,7 @@ class Outlook:
             side = "too high to be stable" if rate > high else "too low to learn much"
             yield "rate", f"--learning_rate {rate:g} is likely {side}: {optimizer} usually takes {low:g} to {high:g}"
         if self.settings.momentum >= 0.995 and optimizer == "sgd":
-            yield "momentum", f"--momentum {self.settings.momentum:g} all but never forgets a gradient: 0.9 is usual"
+            yield "momentum", f"--momentum {self.settings.momentum:g} almost never forgets a gradient: 0.9 is usual"
         if optimizer in USUAL_RATES and self.settings.weight_decay >= (2 if optimizer == "adamw" else 0.01):
             yield "decay", f"--weight_decay {self.settings.weight_decay:g} is likely to outweigh the loss"
         if factor > 3 or (factor < 1e-3 and step >= 20 and progress < 0.5):

@@ -111,7 +111,7 @@ class Run(Generic[Model]):
             is_new = not self.settings.start
             for finding in [*unusual(self.settings), *health.check(self.model, self.optimizer, batches, is_new)]:
                 if finding.certain:
-                    raise UserError(f"{finding} (--no_check trains all the same)")
+                    raise UserError(f"{finding} (--no_check trains anyway)")
                 self.say(f"warning: {finding}")
 
     def log(self, loss: SupportsFloat, **more: SupportsFloat) -> None:
@@ -305,7 +305,7 @@ class Run(Generic[Model]):
         self._log.flush()
         if self._status == "interrupted":
             where = f"--log_dir {_quoted(settings.log_dir)} --run_name {_quoted(self.folder.name)}"
-            self.say(f"Saved at step {self.step}. To go on: python -m {assignment.module} --restore {where}")
+            self.say(f"Saved at step {self.step}. To resume: python -m {assignment.module} --restore {where}")
         if settings.draws_curves:
             recipe = {"the sheet's recipe": self._outlook.recipe.curves} if self._outlook.recipe else {}
             runs = {"this run": self._log.curves} | recipe

@@ -80,7 +80,7 @@ CAUSES = {
         "The tensors that are joined here have different shapes, or are joined along the wrong axis."
     ),
     r"view size is not compatible": "view() can't follow a transpose. Use reshape(), or call contiguous() first.",
-    r"is invalid for input of size": "The new shape has another number of elements than the tensor.",
+    r"is invalid for input of size": "The new shape has a different number of elements from the tensor.",
     r"cannot reshape tensor of 0 elements|expected a non-empty list|expects a non-empty TensorList": (
         "The input is empty here, and this line needs at least one element."
     ),
@@ -115,7 +115,7 @@ CAUSES = {
     r"NameError: name '(\w+)' is not defined": "{0} is not defined here: it is misspelled, or it is not imported.",
     r"UnboundLocalError: .*?'(\w+)'": "{0} is used before it has a value, as when a loop or a branch did not run.",
     r"AttributeError: .* has no attribute '(\w+)'": "That object has no {0}: it is misspelled, or it was never set.",
-    r"ZeroDivisionError": "This line divides by zero, as by the length of something empty.",
+    r"ZeroDivisionError": "This line divides by zero. The divisor may be the length of something empty.",
     r"missing \d+ required (?:positional )?argument|unexpected keyword argument|positional arguments? but \d+": (
         "A call and the function's signature don't agree on the arguments."
     ),

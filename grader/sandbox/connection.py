@@ -224,5 +224,5 @@ def _cause_of_death(code: int) -> str:
     if name == "SIGXCPU":
         return "it hit the time limit: is a loop endless?"
     if name == "SIGKILL":
-        return "it was killed: it hit the machine's memory limit, or cut its line to the grader"
+        return "it was killed: it hit the machine's memory limit, or closed its connection to the grader"
     return f"it crashed Python ({'a segmentation fault' if name == 'SIGSEGV' else name})"

@@ -29,7 +29,7 @@ class Settings(seqlab.Settings):
 
     assignment = seqlab.Assignment("charrnn", WEIGHTS, metric="nll", higher_is_better=False)
 
-    gru: Literal["own", "torch"] | None = flag(None, "whose GRU; without it, yours, or that of the saved model")
+    gru: Literal["own", "torch"] | None = flag(None, "which GRU to use; by default yours, or the saved model's")
     hidden_size: int = flag(100, "units in a layer", above=0)
     n_layers: int = flag(1, "layers of GRU", above=0)
     chunk_len: int = flag(200, "characters in a training chunk", above=0)
@@ -140,7 +140,7 @@ def infer(settings: Settings) -> None:
 
     def answer(lines: list[str]) -> list[str]:
         if characters := unknown("".join(lines), decoder.vocab):
-            print(f"warning: the model skips characters that it has not learnt: {characters}", file=sys.stderr)
+            print(f"warning: the model skips characters that it has not learned: {characters}", file=sys.stderr)
         return [write(decoder, line, settings, keep="\t") for line in lines]
 
     seqlab.answer_lines(answer)

@@ -41,11 +41,11 @@ class Settings(seqlab.Settings):
     max_seq_len: int = flag(20, "words read of each description", at_least=1, at_most=1000)
     embedding_size: int = flag(128, "of a learned input vector", above=0)
     hidden_size: int = flag(256, "of the LSTM", above=0)
-    vocab_size: int = flag(12_000, "so many common words get a learned input vector", above=0)
+    vocab_size: int = flag(12_000, "this many common words get a learned input vector", above=0)
     pretrained_input: bool = flag(False, "read the pretrained vectors in place of learned ones")
     embeddings_path: str | None = flag(None, "other vectors: GloVe or word2vec text, or a model folder", metavar="PATH")
     num_epochs: float = flag(10.0, "passes over the definitions", above=0)
-    max_examples: int | None = flag(None, "train on only so many definitions, evenly spread", above=0)
+    max_examples: int | None = flag(None, "train on only this many definitions, evenly spread", above=0)
     top: int = flag(10, "words that --infer prints; examples that --evaluate lists", above=0)
 
     @cached_property

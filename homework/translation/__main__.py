@@ -29,8 +29,8 @@ class Settings(seqlab.Settings):
 
     assignment = seqlab.Assignment("translation", WEIGHTS, metric="bleu", higher_is_better=True)
 
-    layers: int = flag(2, "in the encoder, and in the decoder", above=0)
-    decoder_layers: int | None = flag(None, "if the decoder is to have another number", above=0)
+    layers: int = flag(2, "layers in the encoder, and in the decoder", above=0)
+    decoder_layers: int | None = flag(None, "layers in the decoder, if different from --layers", above=0)
     d_model: int = flag(128, "features at each position", above=0)
     d_ff: int = flag(512, "hidden units of the feed-forward networks", above=0)
     heads: int = flag(4, "in each attention", above=0)

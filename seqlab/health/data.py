@@ -119,7 +119,7 @@ def characters(char_tensor: Code, vocab: str) -> Iterator[Finding]:
     text = vocab[::-1] + vocab[:2]
     if "".join(vocab[number : number + 1] for number in char_tensor(text, vocab).tolist()) != text:
         cause = "char_tensor does not give each character its index in vocab, so the model learns another text"
-        yield Finding(f"{cause}, and nll is not to be trusted", line_of(char_tensor, "index|find|ord", "return"))
+        yield Finding(f"{cause}, and nll can't be trusted", line_of(char_tensor, "index|find|ord", "return"))
 
 
 def head_vectors(model: Any, table: Tensor) -> Iterator[Finding]:

@@ -29,7 +29,7 @@ USUAL = (
     Usual("input_length", 7, "cuts off most names", 100, "makes each name mostly padding"),
     Usual("max_seq_len", 6, "cuts off most of each definition"),
     Usual("vocab_size", 500, "is too small a vocabulary: most words are unknown, or are split into letters"),
-    Usual("max_examples", 10_000, "trains on a sliver of the data, which the model can only learn by heart"),
+    Usual("max_examples", 10_000, "trains on very little of the data, which the model can only memorize"),
     Usual("dropout word_dropout", high=0.45, above="drops that share, and keeps too little to learn from"),
     Usual("label_smoothing", high=0.35, above="is the share that is taken from the right token: 0.1 is usual"),
     Usual("batch_tokens", 150, "counts tokens, so a batch holds very few sentences", 16_000, "makes steps very slow"),
@@ -39,7 +39,7 @@ USUAL = (
         2,
         "is too short a run to learn much",
         25,
-        "is so many passes that the model learns the training set by heart",
+        "is so many passes that the model memorizes the training set",
     ),
     Usual("temperature", 0.1, "makes the samples repeat themselves", 2, "makes the samples noise, whatever is learned"),
 )

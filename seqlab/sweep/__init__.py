@@ -59,7 +59,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         written = ", ".join(name for name in (TABLE, SPREADSHEET, PICTURE) if (sweep.folder / name).exists())
         say(f'In {sweep.folder}: {written}\nAll runs side by side: tensorboard --logdir "{sweep.folder}"')
         if status == INTERRUPTED:
-            say("The sweep was cut short. The same command goes on with it.")
+            say("The sweep was interrupted. Run the same command to resume it.")
         if status:
             raise SystemExit(status)
 

@@ -16,7 +16,7 @@ DEFAULT = "default"  # the value that leaves a flag out
 SWITCH = {"on": True, "true": True, "yes": True, "1": True, "off": False, "false": False, "no": False, "0": False}
 REFUSED = {
     "--promote": "a sweep never replaces the graded weights",
-    "--restore": "the same command goes on with a sweep by itself",
+    "--restore": "to resume a sweep, just run the same command again",
     "--run_name": "name the sweep with --sweep_name",
     "--evaluate": "a sweep only trains",
     "--infer": "a sweep only trains",

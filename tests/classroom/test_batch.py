@@ -291,7 +291,7 @@ def test_the_report_flags_errors_at_import_and_code_that_may_mislead(batch, down
     zips = write_download(
         download(ann="right", bo="syntax error"), {"cy.zip": zipped(package(spy="import gc\ngc.get_objects()"))}
     )
-    assert "with an error at import, which can cost every point for one slip: 1" in batch(zips).said
+    assert "with an error at import: 1." in batch(zips).said
     assert [student for student, note in column(batch, "note").items() if "error at import" in note] == ["bo"]
     page = (batch.out / "index.html").read_text(encoding="utf-8")
     assert (

@@ -49,7 +49,7 @@ UNRULY = {
     "equals everything": ("return type('Any', (), {{'__eq__': lambda *_: True, '__sub__': lambda *_: 0}})()", "type Any"),
     "writes to the channel": (f"{REPLY}; channel.write(b'passed' * 9); channel.flush()", "channel"),
     "forges a reply": (f"{REPLY}; protocol.send(channel, {{{{'id': 1, 'value': 0, 'score': 10}}}})", "channel"),
-    "closes the channel": ("os.closerange(3, 64); time.sleep(99)", "cut its line"),
+    "closes the channel": ("os.closerange(3, 64); time.sleep(99)", "closed its connection"),
     "patches the grader": ("sys.modules['grader.sandbox.protocol'].encode = lambda _: b'passed' * 9; return 0", "channel"),
 }  # fmt: skip
 HARMLESS = {

@@ -105,7 +105,7 @@ TABLE_TIMES_A_WEIGHT = trained(
 )
 
 OVERLAYS = [
-    data("words start at 0", "0 is for", 13, in_data('["<pad>", "<unk>", *words]', '[*words, "<pad>", "<unk>"]')),
+    data("words start at 0", "<pad> must be 0", 13, in_data('["<pad>", "<unk>", *words]', '[*words, "<pad>", "<unk>"]')),
     data("ties in order of appearance", "ties", 14, in_data("(-counts[word], word)", "-counts[word]")),
     data("rarest first", "rarest words", 13.5, in_data("(-counts[word], word)", "(counts[word], word)")),
     data("min_count ignored", "min_count is ignored", 13.5, in_data(">= min_count", ">= 1")),
@@ -118,7 +118,7 @@ OVERLAYS = [
     data("last batch dropped", "smaller batch", 13.5, in_data("collate_fn=collate", "collate_fn=collate, drop_last=True")),
     data("always shuffled", "although shuffle is false", 13.5, in_data("batch_size, shuffle, collate", "batch_size, True, collate")),
     data("never shuffled", "ignored", 13.5, in_data("batch_size, shuffle, collate", "batch_size, False, collate")),
-    data("shuffled once", "anew", 14, in_data("DataLoader(examples, batch_size, shuffle,", "DataLoader([examples[i] for i in torch.randperm(len(examples))] if shuffle else examples, batch_size,")),
+    data("shuffled once", "again in each pass", 14, in_data("DataLoader(examples, batch_size, shuffle,", "DataLoader([examples[i] for i in torch.randperm(len(examples))] if shuffle else examples, batch_size,")),
     data("labels part from their sentences", "stay with", 12.5, in_data("torch.tensor(labels,", "torch.tensor(sorted(labels),")),
     data("integer labels", "float32", 14, in_data("dtype=torch.float32, ", "")),
     data("device ignored", "device", 14, in_data(".to(device)", "")),
@@ -203,7 +203,7 @@ OVERLAYS = [
     evaluation("at least 0.5", "not above 0.5", 19, in_training("> 0.5", ">= 0.5")),
     evaluation("threshold at 0", "threshold of 0", 14, in_training("> 0.5", "> 0")),
     evaluation("counts only the 1s", "0s count as well", 15, in_training(RIGHT, "(model(tokens) > 0.5) * labels")),
-    evaluation("broadcast comparison", "meets every label", 15, in_training(RIGHT, "(model(tokens)[:, None] > 0.5) == labels")),
+    evaluation("broadcast comparison", "compared with every label", 15, in_training(RIGHT, "(model(tokens)[:, None] > 0.5) == labels")),
     evaluation("a percentage", "percentage", 18, in_training("correct / count", "100 * correct / count")),
     evaluation("mean of batch means", "batches' means", 17.5, function("accuracy", BY_BATCH)),
     evaluation("counts a full last batch", "smaller", 17.5, in_training("correct / count", "correct / (len(loader) * loader.batch_size)")),

@@ -255,7 +255,7 @@ OVERLAYS = [
     in_gru("reverse_output_not_turned_back", 33, "time order", NOT_TURNED),
     in_gru("reverse_ends_at_the_last_step", 35, "first step, not the last", gru("states[-1])", "states[0 if reverse else -1])")),
     in_gru("bidirectional_not_written", 30, "not for this case", gru("        self.directions = [", "        if bidirectional:\n            raise NotImplementedError\n        self.directions = [")),
-    in_gru("reshape_for_transpose", 35, "no transpose", gru("x = input.transpose(0, 1) if", "x = input.reshape(input.shape[1], len(input), -1) if")),
+    in_gru("reshape_for_transpose", 35, "not a transpose", gru("x = input.transpose(0, 1) if", "x = input.reshape(input.shape[1], len(input), -1) if")),
     in_gru("biases_always_made", 35, "refuse to load", gru("if bias:", "if True:")),
     in_gru("no_dropout", 35, "in training mode", gru(DROP, "pass")),
     in_gru("dropout_in_eval_mode", 35, "eval mode", gru(DROP, "x = F.dropout(x, self.dropout)")),

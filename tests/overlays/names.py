@@ -170,7 +170,7 @@ OVERLAYS = [
     encoding("padding on the left", 9.5, "before the name", in_encoding(SPELLED, "enumerate((name + END)[:length], max(0, length - len(name) - 1))")),
     encoding("padded with $", 10.5, "rows of zeros", in_encoding("(name + END)", "name.ljust(length, END)")),
     encoding("batch and length swapped", 9.5, "swapped", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1)")),
-    encoding("view for a transpose", 10, "no transpose", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1).reshape(x.shape)")),
+    encoding("view for a transpose", 10, "not a transpose", in_encoding(RETURNED, f"{RETURNED}.transpose(0, 1).reshape(x.shape)")),
     encoding("sorted by length", 10.5, "order in which", in_encoding("enumerate(names)", "enumerate(sorted(names, key=len, reverse=True))")),
     encoding("input_length ignored", 9.5, "input_length is ignored", in_encoding("input_length or max", "max")),
     encoding("never cut", 11.5, "input_length is ignored", in_encoding(LENGTH, "max(input_length or 0, max(map(len, names)) + 1)")),

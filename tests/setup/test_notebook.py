@@ -153,5 +153,5 @@ def test_a_run_that_was_cut_short_goes_on(small_course, staff, unproved, office,
         [result] = top.glob("log/language/*/result.json")
         result.unlink()  # a disconnect leaves only the checkpoint
         said = running.run('del grader.workbook.print\nwork.train("--steps 7")')
-    assert "Going on with" in said and "After 300 steps" in said
+    assert "Resuming" in said and "After 300 steps" in said
     assert list(top.glob("log/language/*/")) == [result.parent]

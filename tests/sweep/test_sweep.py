@@ -135,7 +135,7 @@ def test_the_same_command_goes_on_from_the_step_where_it_was_interrupted(run, tm
     monkeypatch.setattr(Bowl, "on_step", lambda _: Bowl.taken == 40 and signal.raise_signal(signal.SIGINT))
     status, table, progress = run("--learning_rate 0.01 0.02 0.03")
     assert (status, table.count("not run"), Bowl.taken) == (130, 2, 40)
-    assert "goes on" in progress
+    assert "same command to resume" in progress
     status, _, progress = run("--learning_rate 0.01 0.02 0.03")
     assert (status, progress.count("from before"), Bowl.taken) == (0, 1, 90)
     first, second, _ = (float(row["distance"]) for row in results(tmp_path))
@@ -200,7 +200,7 @@ def test_two_sweeps_never_share_a_folder(run, tmp_path):
         ("--frozen maybe", "off and on"),
         ("--promote", "never replaces"),
         ("--infer", "only trains"),
-        ("--restore", "by itself"),
+        ("--restore", "same command again"),
         ("--seeds 0 x", "--seeds"),
         ("--device cpu abacus", "not available"),
         ("--warm_start default nowhere", "not a run's folder"),

@@ -112,7 +112,7 @@ stop("similarity", "wrong sign", "cosine_loss", "(1 - F.cosine_similarity", "(F.
 doubt("similarity, only reported", "wrong cosine distance", "cosine_similarity", "(1 - F.cosine_similarity", "(F.cosine_similarity", flags=("--loss=softmax",))
 doubt("AdamW's decay with Adam", "outweigh the loss", "", flags=("--optimizer=adam", "--weight_decay=0.1"))
 stop("wrong axis", "over the batch", "cosine_loss", "dim=1", "dim=0")
-doubt("a sliver", "sliver of the data", "", flags=("--max_examples=500",))
+doubt("very little data", "very little of the data", "", flags=("--max_examples=500",))
 doubt("tiny vocabulary", "most words are unknown", "", flags=("--vocab_size=50",))
 doubt("two words", "cuts off", "", flags=("--max_seq_len=2",))
 doubt("words dropped", "--word_dropout 0.9", "", flags=("--word_dropout=0.9",))

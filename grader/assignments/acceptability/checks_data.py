@@ -53,7 +53,7 @@ def numbers_the_words(student: Student) -> None:
 def expect_reserved(student: Student) -> None:
     got = build_vocabulary(student, 3 * ["b d"] + ["a c"], min_count=2)
     reserved, numbers = {name: got.get(name) for name in ("<pad>", "<unk>")}, [got[word] for word in words_of(got)]
-    cause = "<pad> and <unk> are swapped." if reserved["<pad>"] == 1 else "0 is for <pad> and 1 for <unk>, so named."
+    cause = "<pad> and <unk> are swapped." if reserved["<pad>"] == 1 else "The entry <pad> must be 0, and <unk> 1."
     expect(reserved == {"<pad>": 0, "<unk>": 1}, f"{student.asked} gave {got}", cause=cause)
     cause = "A word has the number of <pad> or <unk>." if min(numbers, default=2) < 2 else "The numbers skip or repeat."
     expect(numbers == [*range(2, 2 + len(numbers))], f"{student.asked} gave {got}, expected words from 2", cause=cause)
@@ -87,7 +87,7 @@ def expect_min_count(student: Student) -> None:
     sentences, kept = ["a b c d", "a b c", "a b", "a"], {0: "abcd", 1: "abcd", 2: "abc", 3: "ab", 4: "a", 5: ""}
     for least in (2, 3, 4, 1):
         mistakes = {"A word that occurs exactly min_count times is left out.": kept[least + 1]}
-        mistakes |= {"min_count is ignored.": "abcd", "Words that fall short by one are kept.": kept[least - 1]}
+        mistakes |= {"min_count is ignored.": "abcd", "Words that occur min_count - 1 times are kept.": kept[least - 1]}
         got = words_of(build_vocabulary(student, sentences, min_count=least))
         expect_equal(student, "".join(sorted(got)), kept[least], "Count over all the sentences.", mistakes)
     got = words_of(build_vocabulary(student, sentences))
@@ -241,7 +241,7 @@ def expect_shuffling(student: Student) -> None:
     expect(
         any(max(batch) - min(batch) > 7 for batch in first if batch), f"{student.asked} keeps the order", cause=cause
     )
-    cause = Slip("The examples are shuffled once, not anew in each pass.", 0.3)
+    cause = Slip("The examples are shuffled once, not again in each pass.", 0.3)
     expect(first != second, f"{student.asked} gave the same batches twice", cause=cause)
 
 

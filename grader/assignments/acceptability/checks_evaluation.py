@@ -46,11 +46,11 @@ def terms(function: str, p: Floats, labels: Floats) -> dict[str, Any]:
         "": (p > 0.5) == labels,
         "That is the share of wrong answers: a comparison is the wrong way round.": (p > 0.5) != labels,
         "Only sentences with the label 1 can count as correct. The 0s count as well.": (p > 0.5) * labels,
-        "Every sentence is taken for grammatical, as by a threshold of 0 or a second sigmoid.": labels,
-        "Every sentence is taken for ungrammatical, as by int() or an argmax over one number.": 1 - labels,
+        "Every sentence is called grammatical: look for a threshold of 0 or a second sigmoid.": labels,
+        "Every sentence is called ungrammatical: look for int() or an argmax over one number.": 1 - labels,
         "That is the share of sentences that are called grammatical. The labels are not used.": p > 0.5,
         "It is 0 although some answers are correct, as with no threshold, or with //.": 0 * p,
-        "A (B, 1) is compared with a (B,), so each answer meets every label.": len(p) * pairs,
+        "A (B, 1) is compared with a (B,), so each answer is compared with every label.": len(p) * pairs,
         "A (B, 1) is compared with a (B,), and all the pairs are averaged.": pairs,
     }
 
@@ -77,7 +77,7 @@ def totals(values: Floats, size: int) -> dict[str, float]:
         "Only the first batch counts, as with a return inside the loop.": means[0],
         "Only the first batch is added up, as with a return inside the loop.": batches[0].sum() / count,
         "The count is replaced in each batch, not added to.": values.sum() / len(batches[-1]),
-        "The count wraps round at 256: it is kept in a uint8.": values.sum() % 256 / count,
+        "The count overflows at 256: it is kept in a uint8.": values.sum() % 256 / count,
         "The smaller last batch is left out.": values[: max(size, count // size * size)].mean(),
     }
 
@@ -147,7 +147,7 @@ def expect_threshold(student: Student) -> None:
     low, high, *near = (measured(student, ACCURACY, [p, p], [1, 1], 2).value for p in (0, 1, 0.499999, 0.500001, 0.5))
     expect(low != high, "accuracy is the same for the probabilities 0 and 1", "Compare each probability with 0.5.")
     expect(near[:2] == [low, high], "accuracy is the same for 0.499999 and 0.500001", cause="The threshold is not 0.5.")
-    cause = Slip("Exactly 0.5 is taken for grammatical, but it is not above 0.5.", 0.55)
+    cause = Slip("Exactly 0.5 is treated as grammatical, but it is not above 0.5.", 0.55)
     expect(near[2] == low, f"accuracy for the probability 0.5 and the label 1 is {near[2]:g}", cause=cause)
 
 

@@ -155,7 +155,7 @@ def validation_mcc(student: Student) -> float:
         name, metric, examples = "train_auc", auc, read_split(student.data, "train")
         found = answers(student, examples, 4000)
     given = set(found[0] > 0.5 if name == "mcc" else found[0])
-    advice = "One answer for all can look accurate, but it judges nothing. Train for longer, or with Adam."
+    advice = "Always giving one answer can look accurate, but is useless. Train for longer, or with Adam."
     expect(len(given) > 1, f"the model answers {float(min(given)):g} for every sentence", advice)
     return earned_by_training(
         student, name, metric(*found), LOADER, lambda other: metric(*answers(other, examples, 1000))

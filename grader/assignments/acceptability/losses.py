@@ -29,13 +29,13 @@ LOSSES: dict[str, Callable[[Floats, Floats], Any]] = {
     "Only sentences with the label 1 have a loss: the term for the label 0 is missing.": (
         lambda p, labels: labels * entropy(p, labels)
     ),
-    "The labels are not used: every sentence is taken for grammatical.": lambda p, labels: -np.log(p),
+    "The labels are not used: every sentence is treated as grammatical.": lambda p, labels: -np.log(p),
     "The logarithm has base 2. Use the natural one.": lambda p, labels: entropy(p, labels) / np.log(2),
     "The probabilities and the labels are swapped in the call.": lambda p, labels: 100 * np.abs(p - labels),
-    "That is cross_entropy, which takes the batch for classes. Use binary cross-entropy.": (
+    "That is cross_entropy, which treats the batch as classes. Use binary cross-entropy.": (
         lambda p, labels: len(p) * labels * (np.logaddexp.reduce(p) - p)
     ),
-    "A (B, 1) meets a (B,), so each probability is scored against every label.": (
+    "(B, 1) broadcasts with (B,), so each probability is scored against every label.": (
         lambda p, labels: entropy(p, labels.mean())
     ),
 }

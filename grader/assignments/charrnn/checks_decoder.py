@@ -45,7 +45,7 @@ def expect_looked_up(student: Student) -> None:
 
 def expect_edges(student: Student) -> None:
     """char_tensor refuses an unknown character, and takes one character or none."""
-    cause = "A character outside the vocabulary must raise ValueError, and not pass in silence or raise another error."
+    cause = "A character outside the vocabulary must raise ValueError, not be ignored or raise another error."
     with explaining(causes={"KeyError|AssertionError|no ValueError": cause}):
         expect(probes.char_tensor(student, "añb", "ab")[1] == "ValueError", f"{student.asked} raised no ValueError")
     usual = probes.char_tensor(student, "ab", None)
@@ -114,9 +114,9 @@ def expect_state(student: Student) -> None:
     pieces = first_that_runs(lambda inp: logits(student, *np.split(inp, [3, 4])), (text[:, None], text))[:, 0]
     if not close(pieces, whole):
         what = f"against the whole text in one call, {student.asked}"
-        cause = "Each call starts afresh. Pass `hidden` to the GRU, and return the state that the GRU gives back."
+        cause = "Each call starts over. Pass `hidden` to the GRU, and return the state that the GRU gives back."
         afresh = np.concatenate([read(student, piece) for piece in np.split(text, [3, 4])])
-        expect_close(pieces, whole, what, advice="Hand the state on.", mistakes={cause: afresh})
+        expect_close(pieces, whole, what, advice="Pass the state on.", mistakes={cause: afresh})
     if passes(logits, student, text[:1, None]):
         cause = Slip("The decoder detaches its state, so a loop over the positions can't learn through time.", 0.2)
         expect(

@@ -30,11 +30,11 @@ GREEDY = "This is greedy: it takes the likeliest character. Draw one at random f
 # What the decoder has read of a prime when the first character is drawn.
 PRIMES: dict[str, Callable[[str], str]] = {
     "": lambda prime: prime,
-    "The prime is ignored, but for its last character. Hand the state on through it.": lambda prime: prime[-1],
+    "The prime is ignored, except for its last character. Pass the state through all of it.": lambda prime: prime[-1],
     Slip("The prime's last character is read twice.", 0.2): lambda prime: prime + prime[-1],
     Slip("The prime's last character is never read.", 0.2): lambda prime: prime[:-1],
     Slip("The prime's first character is never read.", 0.3): lambda prime: prime[1:],
-    Slip("The prime's last character but one is never read.", 0.3): lambda prime: prime[:-2] + prime[-1],
+    Slip("The prime's second-to-last character is never read.", 0.3): lambda prime: prime[:-2] + prime[-1],
     "Only the prime's first character is read.": lambda prime: prime[0],
     "After the prime, its first character is read in place of its last.": lambda prime: prime[:-1] + prime[0],
     "The prime is read twice.": lambda prime: prime[:-1] + prime,
@@ -45,7 +45,7 @@ LOOPS: dict[str, Callable[[str, str], str]] = {
     "": lambda read, drawn: read + drawn,
     "The state stays that of the prime: the new one is not kept.": lambda read, drawn: read + drawn[-1],
     "Each character is read from a fresh state, so the text before it is lost.": lambda read, drawn: drawn[-1],
-    "The state that the decoder returns is not handed on to its next call.": lambda read, drawn: read[:-1] + drawn[-1],
+    "The state that the decoder returns is not passed to its next call.": lambda read, drawn: read[:-1] + drawn[-1],
     "The character that was drawn is never fed back in.": lambda read, drawn: read + read[-1] * len(drawn),
     "The prime is read again in place of the character that was drawn.": lambda read, drawn: read * (len(drawn) + 1),
     "The whole text is read again at each step, from a state that holds it already.": lambda read, drawn: "".join(

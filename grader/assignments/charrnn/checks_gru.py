@@ -204,7 +204,7 @@ def expect_chained(found: Equations, length: int, batch: int) -> None:
             "The steps run from the last input to the first.": steps(x[::-1], before),
             "Every step of the output holds the same state.": 0 * output + output[-1],
         }
-        advice = "Loop over axis 0, and hand the state on."
+        advice = "Loop over axis 0, and pass the state on."
         expect_close(output, wanted, f"against its own single steps, {what}", advice=advice, mistakes=mistakes)
 
 

@@ -116,7 +116,7 @@ def expect_unbiased(student: Student, **options: Any) -> None:
 
 def expect_transposed(student: Student, **options: Any) -> None:
     net = Net.new(student, **options)
-    plain, cause = net.but(batch_first=False), "A reshape or a view is no transpose: it mixes the sequences."
+    plain, cause = net.but(batch_first=False), "A reshape or a view is not a transpose: it mixes the sequences."
     for length, batch in [(3, 3), (5, 2)] + [(260, 33)] * takes_long_inputs(student):  # the first can't raise
         x, hx = net.inputs(length, batch)
         (output, h_n), swapped = plain(x, hx), x.swapaxes(0, 1)
@@ -253,7 +253,7 @@ def expect_masks(net: Net, x: Floats, hx: Floats, dropped: Floats, what: str) ->
         1 / 0.75: "",
         1: "The values that are kept are not scaled. F.dropout multiplies them by 1 / (1 - 0.25).",
         2: "The rate is 0.5, whatever was asked for. Pass it to F.dropout.",
-        4: "The rate is taken for the share to keep. It is the share to drop.",
+        4: "The rate is treated as the share to keep. It is the share to drop.",
     }
     for scale, cause in causes.items():
         distances = abs(dropped[:, :, None] - upper(scale * masked, hx[1:, :16])[0][:, None]).max((0, 3))
@@ -268,7 +268,7 @@ def expect_masks(net: Net, x: Floats, hx: Floats, dropped: Floats, what: str) ->
         "Dropout makes the same choices at every step.": {m: fair[m] ** 0.5 for m in masks if m[:2] == m[2:]},
         "Dropout drops whole states, not single values.": {m: fair[m] ** 0.5 for m in masks if m[::2] == m[1::2]},
         "Dropout makes the same choices for every sequence.": dict.fromkeys([*counts][:1], 1.0),
-        "The rate is taken for the share to keep.": {m: fair[tuple(1 - k for k in m)] for m in masks},
+        "The rate is treated as the share to keep.": {m: fair[tuple(1 - k for k in m)] for m in masks},
     }
     what = f"in {what} which of two units were kept at two steps"
     expect_frequencies(counts, fair, what, "Drop each value on its own.", fitting_distribution(counts, mistakes))

@@ -16,7 +16,7 @@ MISTAKES = {
     "before": Slip("The reset gate comes before the hidden product. It multiplies the result, W_hn h + b_hn.", 0.25),
     "bias outside": Slip("b_hn is outside the bracket. The reset gate multiplies it too.", 0.4),
     "no reset": Slip("The reset gate r is never used. It multiplies W_hn h + b_hn.", 0.1),
-    "z resets": Slip("The update gate z stands where the reset gate r belongs, in n.", 0.25),
+    "z resets": Slip("The update gate z is used where the reset gate r belongs, in n.", 0.25),
     "resets all": Slip("A bracket is misplaced in n: the reset gate multiplies the input's term too.", 0.3),
     "resets input": Slip("The reset gate multiplies the input's term of n. It belongs to the state's term.", 0.25),
     "r added": Slip("The reset gate is added in n. It must multiply the state's term.", 0.25),
@@ -39,12 +39,12 @@ MISTAKES = {
     "z from h_r": Slip("The update gate uses the state's term of the reset gate, W_hr h.", 0.35),
     "z from x_r": Slip("The update gate uses the input's term of the reset gate, W_ir x.", 0.35),
     "blind gates": Slip("The gates see the input alone. W_hr h and W_hz h are left out.", 0.15),
-    "r mixes": Slip("The reset gate r stands where the update gate z belongs, in the last equation.", 0.25),
+    "r mixes": Slip("The reset gate r is used where the update gate z belongs, in the last equation.", 0.25),
     "only n": Slip("The new state is n alone. The update gate must mix it with the old state.", 0.05),
     "n whole": Slip("In the last equation, n is not multiplied by 1 - z.", 0.3),
     "h whole": Slip("In the last equation, h is not multiplied by z.", 0.3),
     "z twice": Slip("In the last equation, n is multiplied by z. It needs 1 - z.", 0.3),
-    "no bracket": Slip("In the last equation, 1 - z has no brackets round it.", 0.35),
+    "no bracket": Slip("In the last equation, 1 - z has no brackets around it.", 0.35),
     "minus": Slip("In the last equation, z * h is subtracted. Add it.", 0.35),
     "stateless": Slip(
         "The hidden state is dropped between steps. Each starts from the state that the last one made.", 0.25

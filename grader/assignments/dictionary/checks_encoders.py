@@ -60,7 +60,7 @@ MEANS: dict[str, Pool] = {
         first(x, n).sum(1) / n.sum()
     ),
     Slip("The mean is divided by the length a second time.", 0.3): lambda x, n: first(x, n).sum(1) / n[:, None] ** 2,
-    Slip("The mask is off by one: it takes in one word of padding.", 0.3): lambda x, n: (
+    Slip("The mask is off by one: it includes one word of padding.", 0.3): lambda x, n: (
         first(x, n + 1).sum(1) / n[:, None]
     ),
     Slip("The mask is off by one: it leaves out the last word.", 0.3): lambda x, n: first(x, n - 1).sum(1) / n[:, None],
@@ -75,7 +75,7 @@ PADDED_MEANS: dict[str, Pool] = {
     ),
     Slip("The padding is added in. It need not be zeros, so mask it.", 0.2): lambda x, n: x.sum(1) / n[:, None],
     Slip("Every row is divided by the longest length, not by its own.", 0.2): lambda x, n: first(x, n).sum(1) / n.max(),
-    Slip("The mean takes in one word of padding.", 0.3): lambda x, n: MEANS[""](x, np.minimum(n + 1, x.shape[1])),
+    Slip("The mean includes one word of padding.", 0.3): lambda x, n: MEANS[""](x, np.minimum(n + 1, x.shape[1])),
 }
 STATES: dict[str, Pool] = {
     "": lambda x, n: at(x, n - 1),
@@ -294,7 +294,7 @@ def expect_any_batch(student: Student, reading: Reading) -> None:
         compare(student, reading, *batch, "")
     words, counts = reading.batch(student, [3, 3])
     words[0, 1] = words[1, 2, 0] = 0
-    compare(student, reading, words, counts, "Zeros are taken for padding. Only lengths says what is padding.")
+    compare(student, reading, words, counts, "Zeros are treated as padding. Only lengths says what is padding.")
     # A sort may reorder equal lengths only in a large batch, and then a wrong order first shows here.
     cause = "It goes wrong only in a large batch." * passes(expect_padding, student, reading, "")
     compare(student, reading, *reading.batch(student, [3, 2, 1] * 180), cause)

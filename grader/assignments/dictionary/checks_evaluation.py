@@ -138,7 +138,7 @@ def ranks_from_one(student: Student) -> None:
     case.queries[:3] = case.vectors[case.heads[:3]] * [[1], [-1], [1]]
     found, larger = way(student), random_case(student, 50, 60)
     row_0 = found.ranks(case._replace(heads=np.where(case.heads, case.heads, -1)))
-    mistakes: Step = {Slip("The word in row 0 is taken for a missing word: 0 is false in Python.", 0.6): row_0}
+    mistakes: Step = {Slip("The word in row 0 is treated as a missing word: 0 is false in Python.", 0.6): row_0}
     try:
         compare(student, case, advice, mistakes, charge="order start counting")
         compare(student, larger, advice, charge="order start counting")
@@ -202,7 +202,7 @@ def median(student: Student) -> None:
         expect(own.size, f"{student.asked} has no ranks to go with it")
         in_order, batches = np.sort(own), [np.median(own[i : i + size]) for i in range(0, len(own), size)]
         mistakes = {
-            "This is the mean. A few very bad ranks swamp it, so report the median.": own.mean(),
+            "This is the mean. A few very bad ranks dominate it, so report the median.": own.mean(),
             Slip("Take the mean of the middle two. torch.median gives the lower one.", 0.45): in_order[
                 (len(own) - 1) // 2
             ],
@@ -226,7 +226,7 @@ def expect_ties_lost(student: Student) -> None:
     mistakes = {"Ties are counted in the model's favour. Count each word that scores as high.": won}
     if len(set(got[:3])) == 3:
         mistakes["Tied words get different ranks, as from a sort. Each tie counts against the model."] = got.astype(int)
-    compare(student, case, "A tie counts against the model, wherever the tied words stand.", mistakes)
+    compare(student, case, "A tie counts against the model, in whatever order the tied words come.", mistakes)
 
 
 def expect_zeros_scored(student: Student) -> None:

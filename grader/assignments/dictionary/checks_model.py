@@ -106,7 +106,7 @@ def expect_learned(student: Student) -> None:
     *_, build = builds(student)
     held = [each for each in probes.model_parts(student, build)[2] if each.value.shape[1] == EMBEDDING]
     tables = [each for each in held if len(each.value) >= INPUT_WORDS and len(each.value) != 4 * HIDDEN]
-    cause = "The input vectors are no parameter, so they are never learned. Use nn.Parameter or nn.Embedding."
+    cause = "The input vectors are not a parameter, so they are never learned. Use nn.Parameter or nn.Embedding."
     expect(any(each.trained and each.saved for each in tables), f"{student.asked} learns no table", cause=cause)
     try:
         _, passed = call(student, build)

@@ -18,7 +18,7 @@ AFTER_PERIOD = "It goes on after a period. A period finishes a text: don't exten
 NO_PERIOD = Slip("The closing period is missing from the results. Keep it.", 0.3)
 NARROW = "It finds nothing with a narrow beam, though it does with a wide one."
 FORGETFUL = "Only the last character is given to the model. It needs the whole text so far."
-EARLY = "It stops too early, as when n_results texts have finished. A longer text may still beat those: search on."
+EARLY = "It stops too early, as when n_results texts have finished. A longer text may still beat those: keep searching."
 NARROW_BEAM = "The search is greedy, or its beam is too narrow, or it is not pruned by each text's whole score."
 WIDE_BEAM = (
     "More than beam_size texts are kept, or the wrong ones. After each step, rank all texts together by their whole "

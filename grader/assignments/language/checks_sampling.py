@@ -99,7 +99,7 @@ def character_frequencies(student: Student) -> None:
         -np.log(RANKS)
     )
     cut = "Unlikely characters never come up. Draw from all 28, with no top-k or threshold."
-    tempered = "The distribution is tempered: sharper or flatter than the model's. Use it as it is."
+    tempered = "A temperature makes the distribution sharper or flatter than the model's. Use it as it is."
     rivals = [{cut: chances(RANKS * (np.arange(27) < k))} for k in range(2, 27) if not counts[letters[k]]]
     rivals += [{tempered: chances(RANKS**power)} for power in np.geomspace(0.2, 12, 60)]
     cause = next(filter(None, (fitting_distribution(counts, each) for each in (mistakes, *rivals))), "")
@@ -156,14 +156,14 @@ def stops_at_a_period(student: Student) -> None:
 
 def expect_length(student: Student, limit: int, **options: int) -> None:
     [text] = sample(student, NEVER_ENDS, **options)
-    causes = {limit + 1: "One character too many: it draws again when it has max_length."}
+    causes = {limit + 1: "One character too many: it draws again when the text is already max_length long."}
     causes |= {limit - 1: "One character too few: it may draw max_length characters."}
     cause = causes.get(len(text), "")
     if text.endswith("."):
         cause = "A period is added that the model did not draw. At max_length, the text just ends."
     elif limit != len(text) == 100:
         cause = "max_length is ignored or capped: the text has 100 characters."
-    message = f"{student.asked} gave {len(text)} characters, with a model that never says a period, expected {limit}"
+    message = f"{student.asked} gave {len(text)} characters, with a model that never gives a period, expected {limit}"
     expect(len(text) == limit and "." not in text, message, cause=cause, keeps=0.4 * (abs(len(text) - limit) == 1))
 
 

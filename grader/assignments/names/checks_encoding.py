@@ -19,7 +19,7 @@ LAYOUTS: dict[str, Callable[[Floats, int], Floats]] = {
     "": lambda x, b: x,
     "Batch and length are swapped: the length comes first.": lambda x, b: x.swapaxes(0, 1),
     "The axes are (batch, vocabulary, length). The length comes first.": lambda x, b: x.transpose(2, 0, 1),
-    "The names are mixed up: a view or a reshape is no transpose. Position i of name b goes in row [i, b].": (
+    "The names are mixed up: a view or a reshape is not a transpose. Position i of name b goes in row [i, b].": (
         lambda x, b: x.reshape(b, len(x), -1).swapaxes(0, 1) if x.shape[1] == b else x
     ),
 }

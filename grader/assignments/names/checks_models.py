@@ -43,7 +43,7 @@ AXES = "x is (length, batch, vocabulary). nn.Conv1d takes (batch, channels, leng
 
 
 def expect_scores(student: Student, options: Options, grid: list[str], exact: bool = False) -> None:
-    with explaining(causes={"expected a tensor": "forward returns something else than the logits alone."}):
+    with explaining(causes={"expected a tensor": "forward returns something other than the logits alone."}):
         scores, shape = forward(student, options, grid, exact=exact), (len(grid), len(CLASSES))
     expect_shape(scores, shape, student.asked, AXES, cause="" if scores.size == np.prod(shape) else ROWS)
 

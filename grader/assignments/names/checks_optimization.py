@@ -82,7 +82,7 @@ def uniform_classes(student: Student) -> None:
         return  # the same few every time, which new_batches charges for
     counts = Counter(label for label, _ in many(student))
     mistakes = {
-        "Names are drawn uniformly, so large classes drown the rest. Draw the class first.": SIZES,
+        "Names are drawn uniformly, so large classes fill the batch. Draw the class first.": SIZES,
         Slip("The last class is never drawn.", 0.4): [1] * 19 + [0],
         Slip("The first class is never drawn.", 0.4): [0] + [1] * 19,
     }
@@ -92,7 +92,7 @@ def uniform_classes(student: Student) -> None:
     properties.expect_frequencies(counts, dict.fromkeys(range(20), 0.05), f"the classes in {student.asked}", "", cause)
     if len(drawn := sample(student, 2, 500)) == 1000 and len(set(drawn)) > 2:
         pairs = Counter("one class" if a[0] == b[0] else "" for a, b in zip(drawn[::2], drawn[1::2], strict=True))
-        cause = "The classes are dealt out in turn or without replacement. Draw one anew for each example."
+        cause = "The classes are taken in turn or without replacement. Draw a class for each example."
         properties.expect_frequencies(pairs, {"one class": 0.05}, f"500 calls of {student.asked}", "", cause)
 
 
@@ -134,7 +134,7 @@ LOSSES: dict[str, Callable[[Floats], Floats]] = {
     Slip("The loss is the sum over the batch. Take the mean.", 0.3): lambda z: -log_softmax(z) * len(z),
     Slip("The mean loss is divided by the batch size again.", 0.3): lambda z: -log_softmax(z) / len(z),
     "That is softmax twice: cross-entropy takes the logits.": lambda z: -log_softmax(np.exp(log_softmax(z))),
-    "The loss takes the logits for log-probabilities: nll_loss needs a log_softmax first.": np.negative,
+    "The loss treats the logits as log-probabilities: nll_loss needs a log_softmax first.": np.negative,
     "The loss takes probabilities without their logarithm.": lambda z: -np.exp(log_softmax(z)),
     "The softmax runs over the batch, not over the classes.": lambda z: -log_softmax(z, 0),
     "The step goes uphill: the loss has the wrong sign.": log_softmax,

@@ -79,7 +79,7 @@ def scaled(student: Student) -> None:
 
 @attention.check(points=3.25)
 def masked_keys(student: Student) -> None:
-    """A masked key is as good as absent"""
+    """A masked key has no effect on the output"""
     shape, plain = usual(student)
     *lead, n, m, d, _ = shape
     advice = "A hidden key must get a weight of 0: make its score minus infinity before the softmax."
@@ -122,7 +122,7 @@ def any_shapes(student: Student) -> None:
 
 @attention.check(points=1.5, backed_by=[equation_one, scaled, masked_keys])
 def large_scores_and_gradients(student: Student) -> None:
-    """attention holds up for large scores, and passes gradients to all three inputs"""
+    """attention works for large scores, and passes gradients to all three inputs"""
     shape, plain = usual(student)
     *lead, n, m, d, _ = shape
     query, key, mask = normal(student, *lead, n, d), normal(student, *lead, m, d), random_mask(student, *lead, n, m)
@@ -242,7 +242,7 @@ def heads_share_the_mask(student: Student) -> None:
     """Each sentence's mask reaches all of its heads"""
     m, plain = usual_heads(student)
     m = 4 if "reads" in plain.arguments else m
-    advice = "The mask needs an axis for the heads, after the batch's, and must be handed to attention."
+    advice = "The mask needs an axis for the heads, after the batch's, and must be passed to attention."
     if plain.causes is None:  # then only ask that hidden keys have no effect, and that the others do
         weights, x, context = normal(student, 4, 12, 12) / 4, normal(student, 2, 4, 12), normal(student, 2, m, 12)
         mask = random_mask(student, 2, 1, m)

@@ -55,9 +55,9 @@ def drops_repeated_pairs(student: Student) -> None:
     """clean_pairs drops a pair that it has kept already, and keeps other translations"""
     mistakes = {
         "Repeated pairs are kept.": "111111",
-        "Pairs are compared by their Spanish alone. Another translation is no repeat.": "100011",
-        "Pairs are compared by their English alone. Another translation is no repeat.": "100101",
-        "Pairs that share one side are dropped. Another translation is no repeat.": "100001",
+        "Pairs are compared by their Spanish alone. Another translation is not a repeat.": "100011",
+        "Pairs are compared by their English alone. Another translation is not a repeat.": "100101",
+        "Pairs that share one side are dropped. Another translation is not a repeat.": "100001",
         Slip("Pairs are compared before their spaces are tidied.", 0.55): "101111",
         Slip("Pairs that differ in letter case count as repeats.", 0.3): "100110",
     }
@@ -162,7 +162,7 @@ def validation_stays_out(student: Student) -> None:
 
 @data.check(points=1.3, backed_by=[*DROPS, validation_stays_out])
 def whole_corpus(student: Student) -> None:
-    """Both functions take 110,000 pairs, with work that grows only in step with them"""
+    """Both functions take 110,000 pairs, in linear time"""
 
     def run(name: str) -> None:
         once_only = "The pairs come one at a time, so they have no length and no index. Go through them once."

@@ -169,7 +169,7 @@ def expect_layer(student: Student, name: str) -> None:
             padding = Slip(f"Padding is attended to: {call.name} does not get source_mask.", 0.25)
             faults.append(future if masks[call.name] is past else padding)
         if name == "DecoderLayer" and not call.cached:
-            faults.append(Slip("The cache is not handed to both attentions, so decoding step by step goes wrong.", 0.4))
+            faults.append(Slip("The cache is not passed to both attentions, so decoding step by step goes wrong.", 0.4))
     expect_sound(student, wiring, faults)
 
 

@@ -163,7 +163,7 @@ def one_update(student: Student) -> None:
         returned, (own, default, of_input) = update.steps[0].returned, update.losses
         number = isinstance(returned, float | np.ndarray) and np.size(returned) == 1
         expect(number, f"{student.asked} gave no number", cause=Slip("The loss is not returned.", 0.6))
-        mistakes: dict[str, float] = {Slip("`smoothing` is not handed on to the loss.", 0.55): default}
+        mistakes: dict[str, float] = {Slip("`smoothing` is not passed to the loss.", 0.55): default}
         mistakes |= {Slip("The loss is against target_in. The answers are target_out.", 0): of_input}
         if not close(np.sum(returned), cross_entropy(logits, target_out, ids.pad, 0.4)):
             advice = "Return label_smoothing_loss against target_out, from before the update."

@@ -94,7 +94,7 @@ HEADS: dict[str, dict[str, Any]] = {idea: ATTENTION[idea] for idea in ("scale", 
         "The heads are split by a reshape with no transpose, which mixes up positions and heads.": (
             lambda x, heads: x.reshape(len(x), heads, x.shape[1], -1)
         ),
-        Slip("A head gets every heads-th feature, not a run of them.", 0.4): (
+        Slip("A head gets every heads-th feature, not one slice of them.", 0.4): (
             lambda x, heads: np.stack([x[..., head::heads] for head in range(heads)], 1)
         ),
         "The features are not split into heads.": lambda x, heads: x[:, None],
@@ -104,10 +104,10 @@ HEADS: dict[str, dict[str, Any]] = {idea: ATTENTION[idea] for idea in ("scale", 
     },
     "merge": {
         "The heads are merged by a reshape with no transpose, which mixes up positions and heads.": (0, 1, 2, 3),
-        Slip("The heads are merged feature by feature, not one run after another.", 0.4): (0, 2, 3, 1),
+        Slip("The heads are merged feature by feature, not one head after another.", 0.4): (0, 2, 3, 1),
     },
     "share": {
-        "The mask is not handed to attention.": lambda mask, heads: None,
+        "The mask is not passed to attention.": lambda mask, heads: None,
         "The mask has no axis for the heads, so head h gets the mask of sentence h.": lambda mask, heads: mask[None],
         "The mask is repeated in another order than the heads, so sentences get each other's masks.": (
             lambda mask, heads: np.tile(mask, (heads, 1, 1)).reshape(len(mask), heads, *mask.shape[1:])

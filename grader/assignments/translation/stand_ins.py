@@ -181,7 +181,7 @@ class ToyModel(nn.Module):
         if self.toy.strict and not len(parents):
             raise Unusable("step got no hypothesis", "step is called when nothing is left. Leave the loop before that.")
         if self.toy.strict and max(parents) >= len(state):
-            cause = "The parents given to step are not rows of the state that it gets. Number them anew in each step."
+            cause = "The parents given to step are not rows of the state that it gets. Renumber them in each step."
             raise Unusable(f"step was asked for row {int(max(parents))} of a state that has {len(state)}", cause)
         if len(parents) > MAX_HYPOTHESES:
             raise Runaway(f"it kept {len(parents):,} hypotheses", "The beam is too wide: it is never cut to beam_size.")

@@ -73,11 +73,11 @@ class ClusterPool:
         try:
             return max(1, 2 * sum(self._client.nthreads().values()))  # each has its next job at hand
         except OSError:
-            raise StaffError("the Dask scheduler has gone: run this again, and it goes on where it stopped") from None
+            raise StaffError("the Dask scheduler has gone: run this again to resume where it stopped") from None
 
     def submit(self, job: Job) -> "Future[Outcome]":
         if self._client.status != "running":
-            raise StaffError("the Dask scheduler has gone: run this again, and it goes on where it stopped")
+            raise StaffError("the Dask scheduler has gone: run this again to resume where it stopped")
         return self._executor.submit(_run, self._name, job)
 
     def close(self) -> None:

@@ -34,39 +34,39 @@ SCHEDULE |= {name: name for name in ("extensions", "groups", "roster")}
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("download", type=Path, metavar="DOWNLOAD", help="a folder of zips, or a platform's download, zipped or not")
-    add("--out", type=Path, metavar="DIR", help=f"for grades and feedback; else {GRADES}/NAME")
+    add("--out", type=Path, metavar="DIR", help=f"the folder for grades and feedback (default: {GRADES}/NAME)")
     add_assignment_flag(parser, "grade this")
     add_data_flag(parser)
     add_settings_flag(parser)
     add("--explain", action="store_true", help="look for the faulty line in each part that loses points; slower")
 
     add = parser.add_argument_group("the platform").add_argument
-    add("--gradebook", type=Path, metavar="EXPORT", help="its gradebook or worksheet, from which to make its import")
+    add("--gradebook", type=Path, metavar="EXPORT", help="its exported gradebook or worksheet, for the import file")
     add("--column", metavar="TITLE", help="the assignment in the export, if it has several")
     add("--out-of", type=_between(0.01, 10**6), metavar="POINTS", help="the platform's maximum, if the export has none")
     add("--groups", type=Path, metavar="FILE", help="who works together: columns id and group")
     add("--roster", type=Path, metavar="FILE", help="if the download's ids are not the export's: columns id, username")
-    add("--platform", choices=list(PLATFORMS), help="how to read the file names, if they mislead")
+    add("--platform", choices=list(PLATFORMS), help="the download's platform, if it is not detected correctly")
 
-    add = parser.add_argument_group("late work; these win over course.toml").add_argument
-    add("--due", metavar="WHEN", help="such as '2027-01-31 23:59'")
-    add("--late-per-day", type=_share, metavar="SHARE", help="taken off for each day begun, such as 10%% or 0.1")
-    add("--grace", type=_between(0, 10**5), metavar="MINUTES", help="not counted as late")
+    add = parser.add_argument_group("late work; these override course.toml").add_argument
+    add("--due", metavar="WHEN", help="the due date, such as '2027-01-31 23:59'")
+    add("--late-per-day", type=_share, metavar="SHARE", help="the penalty for each late day, such as 10%% or 0.1")
+    add("--grace", type=_between(0, 10**5), metavar="MINUTES", help="work that is only this late counts as on time")
     add("--times", type=Path, metavar="CSV", help="when each student handed in: columns id and submitted")
-    add("--extensions", type=Path, metavar="CSV", help="columns id, and due or days")
-    add("--timezone", metavar="ZONE", help="of the times that name none, such as America/Chicago; else this machine's")
+    add("--extensions", type=Path, metavar="CSV", help="students' extensions: columns id, and due or days")
+    add("--timezone", metavar="ZONE", help="for times that have no zone, such as America/Chicago (default: local)")
     add("--date-order", choices=("dmy", "mdy"), help="how to read 01/02/2027")
 
     add = parser.add_argument_group("regrade requests and leads").add_argument
-    add("--student", metavar="ID", help="only show this student's run in full, hidden data and all; changes no grade")
-    add("--regrade", action="append", default=[], metavar="ID", help="grade this student afresh; repeatable")
+    add("--student", metavar="ID", help="show this student's full run, with hidden data, and change no grade")
+    add("--regrade", action="append", default=[], metavar="ID", help="grade this student again; repeatable")
     add("--waive", action="append", default=[], metavar="CHECK", help="pass everyone on this check; repeatable")
-    add("--forget", action="store_true", help="go on without options that the last run into DIR had")
-    add("--earlier", action="append", default=[], type=Path, metavar="DOWNLOAD", help="an earlier term's, to compare")
-    add("--validation", type=Path, metavar="DIR", help=f"the students' data; else {PUBLIC}/ beside {HIDDEN}/")
+    add("--forget", action="store_true", help="allow leaving out options that the last run had")
+    add("--earlier", action="append", default=[], type=Path, metavar="DOWNLOAD", help="compare with an earlier term")
+    add("--validation", type=Path, metavar="DIR", help=f"the students' data (default: {PUBLIC}/ beside {HIDDEN}/)")
 
     add = parser.add_argument_group("where it runs").add_argument
-    add("--jobs", type=int, default=usable_cores(), metavar="N", help="zips at a time; else one for each core")
+    add("--jobs", type=int, default=usable_cores(), metavar="N", help="zips to grade at once (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     add("--time-factor", type=_between(0.001, 1000), default=1.0, metavar="X", help="scale every time limit")
     add("--user", metavar="NAME", help="as root, run students' code as this user, which can stand in for Landlock")

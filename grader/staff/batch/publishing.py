@@ -99,7 +99,7 @@ def _warnings(cohort: Cohort, grades: list[Grade], summary: Statistics) -> Itera
     if count := sum(bool(grade.problem) and not grade.needs_attention for grade in grades):
         yield f"Incomplete until a person marks them: {count}. Use the review app or marks.csv, and publish."
     if count := len(summary.import_errors):
-        yield f"Students with an error at import, which can cost every point for one slip: {count}. Look at their code."
+        yield f"Students with an error at import: {count}. One typo there can cost every point, so look at their code."
     yield from cohort.warnings
     if count := len(cohort.unassigned):
         yield f"Files that belong to no student: {count}, such as {cohort.unassigned[0]}. See files.csv."
@@ -145,7 +145,7 @@ def sum_up(published: Published, out: Path) -> None:
         lines = [f"{g.label}: {g.problem}" for g in published.grades if g.status == status and g.needs_attention]
         print_list(f"{status.capitalize()}, with no grade", lines, "grades.csv")
     print_changes("Changed since the last run", published.changes)
-    print_list("Take note", published.warnings, "index.html")
+    print_list("Warnings", published.warnings, "index.html")
     print(f"Open {out / 'index.html'}. The grades are in {out / 'grades.csv'}.")
     if published.uploads:
         print(f"For the platform: {' and '.join(str(out / name) for name in published.uploads)}")

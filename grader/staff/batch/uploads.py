@@ -67,7 +67,7 @@ def choose(claims: list[Claim], place: Callable[[datetime], datetime] = lambda t
     upload.earlier = [file for file in rest if file.is_bundle]
     upload.others = [file for file in rest if not file.is_bundle]
     if upload.loose:
-        upload.notes.append(f"loose files: {len(upload.loose)}" + (", laid over the earlier upload" if base else ""))
+        upload.notes.append(f"loose files: {len(upload.loose)}" + (", added to the earlier upload" if base else ""))
     return upload
 
 

@@ -33,7 +33,7 @@ FAIR_GAP = 0.1  # of a ramp, which is 3 points of 30
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add_assignment_flag(parser)
-    add("--data", type=Path, metavar="DIR", help=f"the students' data (default: {COURSE / PUBLIC}, made if need be)")
+    add("--data", type=Path, metavar="DIR", help=f"the students' data (default: {COURSE / PUBLIC}, made if missing)")
     add("--seconds", type=float, default=600, help="a student's time to train (default: 600)")
     add("--threads", type=int, default=2, help="a student's CPU cores (default: 2)")
     add("--seeds", type=int, default=3, metavar="N", help="how many runs (default: 3)")
@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=float,
         default=0.03,
         metavar="SHARE",
-        help="of the ramp, left below the worst run (default: 0.03)",
+        help="the share of the ramp by which full marks are easier than the worst run (default: 0.03)",
     )
     add("--recipe", metavar="FLAGS", help='for one assignment: other training flags, as in --recipe="--epochs 3"')
     add("--force", action="store_true", help=f"replace a {TARGETS} that is there")
@@ -108,7 +108,7 @@ def calibrate(assignment: Assignment, folder: Path, args: Namespace, launcher: L
     if (gap := max(apart(run[0][first], run[-1][first], ramps[first]) for run in runs.values())) > FAIR_GAP:
         print(
             f"warning: one model's {first} differs between the students' data and the hidden data by {gap:.0%} of "
-            "the ramp, so grades below full marks may surprise: bring more data, or give this part fewer points",
+            "the ramp, so grades below full marks may be a surprise: bring more data, or give this part fewer points",
             file=sys.stderr,
         )
 

@@ -44,8 +44,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_data_flag(parser)
     add_settings_flag(parser)
     add("--visibility", choices=VISIBILITIES, default="visible", help="when students see their trained model's score")
-    add("--memory", type=int, metavar="MB", help="the container's, if you give it more than this asks for")
-    add("--timeout", type=int, choices=TIMEOUTS, default=TIMEOUTS[0], help="the minutes that you set in Gradescope")
+    add("--memory", type=int, metavar="MB", help="the container's memory, if you give it more than it needs")
+    add(
+        "--timeout",
+        type=int,
+        choices=TIMEOUTS,
+        default=TIMEOUTS[0],
+        help="the timeout in minutes that you set in Gradescope",
+    )
     add("--time-factor", type=float, default=1.0, metavar="X", help="scale every time limit")
     add("--torch-index", metavar="URL", help="a package index with a CPU build of torch, for a far smaller image")
     add("--unconfined", action="store_true", help="grade even if the container can't confine students' code")

@@ -48,7 +48,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("out", type=Path, metavar="OUT.zip", help="the zip to write")
     add_assignment_flag(parser)
-    add("--data", type=Path, metavar="DIR", help=f"the students' data (default: {COURSE / PUBLIC}, made if need be)")
+    add("--data", type=Path, metavar="DIR", help=f"the students' data (default: {COURSE / PUBLIC}, made if missing)")
     add("--give", action="append", default=[], metavar="PART", help="hand out PART or NAME.PART working; repeatable")
     add_settings_flag(parser)
     add("--force", action="store_true", help="replace OUT.zip")
@@ -176,7 +176,7 @@ def assemble(
     cells = {f"docs/notebooks/{unit.name}.py": look_cells(unit.name) for unit in units}
     for leak in find_leaks(code.marked, texts | cells):
         if not leak.is_given:
-            raise StaffError(f"code from the block at {leak.block} stands in {leak.place} too, which students get")
+            raise StaffError(f"code from the block at {leak.block} is also in {leak.place}, which students get")
         _say(f"warning: what you give in {leak.place} shows some of the solution at {leak.block}")
     editable = {path: text for path, text in texts.items() if path.startswith("homework/")}
     owners = dict(code.owners)

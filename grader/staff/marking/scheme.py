@@ -15,8 +15,10 @@
 
 import functools
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -30,6 +32,8 @@ from ..gradebook.marks import EditedCopy, MarkedAnswer, Marks
 from .journal import Journal
 
 EDITED = TypeAdapter(EditedCopy)
+# Causes and check titles that were reworded, each with its first wording. Add to it whenever you reword one.
+REWORDED: dict[str, str] = json.loads(Path(__file__).with_name("reworded.json").read_bytes())
 Own = Mapping[str, Mapping[str, Any]]  # a row's values of the kind "mark"
 
 
@@ -69,6 +73,9 @@ class Question:
 
 @functools.cache
 def cause_id(part: str, cause: str) -> str:
+    """It comes from the cause's first wording, so that stored comments and points still apply after a rewording."""
+    for now, first in REWORDED.items():
+        cause = cause.replace(now, first)
     return hashlib.sha256(f"{part}\n{cause}".encode(errors="replace")).hexdigest()[:12]
 
 

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("grades", type=Path, metavar="GRADES", help="the folder that `batch` wrote")
     add("--no-browser", action="store_true", help="only print the address")
-    add("--port", type=int, default=0, metavar="N", help="listen on this port; else on any free one")
+    add("--port", type=int, default=0, metavar="N", help="listen on this port (default: any free one)")
 
 
 def run(args: Namespace) -> int:

@@ -73,7 +73,7 @@ def find_leads(
         for name, digest in traits.weights.items():
             holders["weights", digest][place] = name
         if len(hashes[-1]) >= MIN_SHARED:  # the search passes over code that much of the class has, and this does not
-            holders["code", hashlib.sha256(hashes[-1].tobytes()).hexdigest()][place] = "but for names and comments"
+            holders["code", hashlib.sha256(hashes[-1].tobytes()).hexdigest()][place] = "except for names and comments"
     pairs = list(Index(hashes[: len(students) + len(earlier)]).pairs(len(students)))
     ours = len(sources) - 1 if reference else None
     if ours is not None:  # however many have it

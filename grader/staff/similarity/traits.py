@@ -69,7 +69,7 @@ def traits_of(files: dict[str, Path], starter: Starter) -> Traits:
         if not name.endswith(".py"):
             continue
         if path.stat().st_size > MAX_FILE_BYTES or room < 0:
-            traits.signs.append((name, 1, "begins more code than could be searched", ""))
+            traits.signs.append((name, 1, "has more code than could be searched", ""))
             continue
         if (source := read_source(path)) in starter.sources.values():
             continue

@@ -28,8 +28,8 @@ class Person:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("folders", nargs="*", type=Path, metavar="GRADES", help=f"the assignments' folders; else those in {GRADES}/")
-    add("--out", type=Path, metavar="FILE", help=f"the sheet to write; else {SHEET} beside the folders")
+    add("folders", nargs="*", type=Path, metavar="GRADES", help=f"the assignments' folders (default: all in {GRADES}/)")
+    add("--out", type=Path, metavar="FILE", help=f"the sheet to write (default: {SHEET} beside the folders)")
 
 
 def run(args: Namespace) -> int:

@@ -68,13 +68,13 @@ def show(name: str) -> str:
 def treat(name: str) -> Response:
     part, place = found(desk.causes, name)[0], Place("cause", "", name)
     if "clear" in request.form:
-        save(f"Took back what everyone with a mistake in {part} got", "", {place: None})
+        save(f"Removed the shared comment on a mistake in {part}", "", {place: None})
         return back()
     most = desk.cohort.rubric.automatic[part]
     comment = " ".join(text("comment", "Write a comment: the students see it, as the reason for any points.").split())
     shared = {"part": part, "comment": comment, "points": number("points", -most, most) or 0}
     shared["spared"] = (desk.journal.at(place) or {}).get("spared", [])
-    save(f"Answered a mistake in {part} for everyone who made it", comment, {place: shared})
+    save(f"Commented on a mistake in {part} for everyone who made it", comment, {place: shared})
     return back()
 
 
@@ -82,7 +82,7 @@ def treat(name: str) -> Response:
 def spare(name: str, work: str) -> Response:
     """Leave one student out, or take them in again."""
     row, place = found(_works(name), work).id, Place("cause", "", name)
-    shared = desk.journal.at(place) or abort(409, "Somebody has taken back the comment for this cause.")
+    shared = desk.journal.at(place) or abort(409, "Somebody has removed the comment for this cause.")
     spared = sorted({*shared["spared"], row} if text("spare") else {*shared["spared"]} - {row})
     save(f"Changed who gets the comment on a mistake in {shared['part']}", "", {place: shared | {"spared": spared}})
     return back()

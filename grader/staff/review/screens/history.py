@@ -42,7 +42,7 @@ def _words(place: Place, value: Any) -> str:
             spared = f", but for {', '.join(map(row_called, value['spared']))}" if value["spared"] else ""
             return f"{value['comment']} ({value['points']:+g}{spared})"
         case "edit":
-            return f"an edited copy, less {value['deduction']:g}"
+            return f"an edited copy, with a deduction of {value['deduction']:g}"
         case "verdict":
             return f"{value['verdict']} {value['note']}"
     return ", ".join(value["names"])
