@@ -7,7 +7,8 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,13 +43,20 @@ class Outlook:
 
     def __init__(self, settings: Settings, data: set[str], curves: Curves) -> None:
         self.settings, self.curves, self.metric = settings, curves, settings.assignment.metric
-        self.recipe, self._scales, self._said = None, None, set[str]()
+        self.recipe, self._folder, self._said = None, None, set[str]()
         if len(settings.data or ()) < 2 and settings.draws_curves:
             folder = settings.assignment.folder_in(Path(settings.data[0]) if settings.data else BUILT_IN, build=False)
-            self.recipe = find_recipe(settings, folder, data)
-            with_grader = ThreadPoolExecutor(1)
-            self._scales = with_grader.submit(ask_grader, settings.assignment.name, folder)
-            with_grader.shutdown(wait=False)
+            self.recipe, self._folder = find_recipe(settings, folder, data), folder
+
+    @cached_property
+    def _scales(self) -> Future[Scales] | None:
+        """Asked in the background, and not before the first step, which needs the cores."""
+        if not self._folder:
+            return None
+        with_grader = ThreadPoolExecutor(1)
+        answer = with_grader.submit(ask_grader, self.settings.assignment.name, self._folder)
+        with_grader.shutdown(wait=False)
+        return answer
 
     @property
     def scales(self) -> Scales:
@@ -64,7 +72,7 @@ class Outlook:
         text = f"step {step}  loss {self.curves['train/loss'][step]:.3f}"
         if self.recipe and not self.settings.warm_start:
             text += f" (recipe {self.recipe.at('train/loss', step):.3f})"
-        *_, (scored_at, score) = self.curves[name := f"valid/{self.metric}"].items()
+        *_, (scored_at, score) = (0, math.nan), *self.curves.get(name := f"valid/{self.metric}", {}).items()
         text += f"  {self.metric} {score:.4g}" if scored_at else f"  {self.metric} ?"  # the untrained score is old news
         if self._scales and self._scales.done() and name in self.limits:
             text += " (zero {:g}, full {:g})".format(*self.limits[name])

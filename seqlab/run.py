@@ -3,9 +3,8 @@
 import json
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any, Generic, SupportsFloat, TypeVar
 
@@ -28,21 +27,20 @@ from .progress import ProgressLine
 from .promotion import promote
 from .run_folders import CHECKPOINT, RESULT, new_run
 from .settings import Settings
+from .tally import Tally
+from .validation import Validation
 
 Batch = TypeVar("Batch")
 
 SECONDS_PER_SAVE = 30
 SECONDS_PER_FLUSH = 5  # of TensorBoard's file
-SECONDS_PER_POINT = 0.25
-FEWEST_POINTS = 50
-VALIDATIONS = 10  # in a run, at most
-VALIDATION_SHARE = 0.03  # of its time, at most
 
 
 class Run(Generic[Model]):
     """Use it in a `with` block around the loop. What follows the block is reached only if the run finishes.
 
-    evaluate    scores a model on the validation data; the assignment's metric is among its keys
+    evaluate    scores a model on the validation data; the assignment's metric is among its keys. Its first call
+                comes after some steps, so read that data beforehand
     steps       the length of the run, unless --seconds or --steps is given
     load        gives the model saved at a path, to score the graded weights before they are replaced
     data        for each data folder, the files that the model learns from
@@ -67,14 +65,12 @@ class Run(Generic[Model]):
     ) -> None:
         self.settings, self.model, self.optimizer = settings, model, optimizer
         self.steps = steps if settings.steps is None else settings.steps
-        self._evaluate, self._load, self._sample, self._lr_factor = evaluate, load, sample, lr_factor
+        self._load, self._sample, self._lr_factor = load, sample, lr_factor
+        self._validation, self._tally = Validation(model, evaluate, settings.device), Tally()
         self._peak_rates = [group["lr"] for group in optimizer.param_groups]
         self.step, self.elapsed = 0, 0.0
         self.metrics: dict[str, float] = {}  # of the latest validation
         self._status = "not started"  # then running, and at last finished, interrupted or diverged
-        self._sums: dict[str, tuple[float, int]] = {}  # for `mean`
-        self._pending: dict[str, list[float]] = defaultdict(list)  # for the next point of the curves
-        self._next_point = 0.0, 0.0  # its time, and its progress
         self._grad_norm: float | None = None
         self._progress_line: ProgressLine | None = None
         self._data = {fingerprint(files) for files in data}
@@ -128,11 +124,8 @@ class Run(Generic[Model]):
             raise SystemExit(FAILED)
         if self._grad_norm is not None:
             stats.setdefault("grad_norm", self._grad_norm)
-        for name, value in stats.items():
-            total, count = self._sums.get(name, (0.0, 0))
-            self._sums[name] = total + value, count + 1
-            self._pending[name].append(value)
-        if self._point_is_due:
+        self._tally.add(stats)
+        if self._tally.point_is_due(self.elapsed, self.progress):
             self._add_point()
 
     def every(self, steps: int) -> bool:
@@ -140,8 +133,7 @@ class Run(Generic[Model]):
 
     def mean(self, name: str) -> float:
         """The mean of a logged number since this was last asked."""
-        total, count = self._sums.pop(name)
-        return total / count
+        return self._tally.mean(name)
 
     def record(self, **scores: SupportsFloat) -> None:
         """Add validation scores of your own to the curves."""
@@ -154,16 +146,9 @@ class Run(Generic[Model]):
         else:
             print(text, flush=True)
 
-    @contextmanager
-    def evaluating(self) -> Iterator[None]:
+    def evaluating(self) -> AbstractContextManager[None]:
         """Within this block the model is in eval mode, computes in float32, and tracks no gradients."""
-        was_training = self.model.training
-        self.model.eval()
-        try:
-            with torch.no_grad(), torch.autocast(torch.device(self.settings.device).type, enabled=False):
-                yield
-        finally:
-            self.model.train(was_training)
+        return self._validation.evaluating()
 
     def sample(self) -> str:
         """The model's sample. The parts are independent, so a fault in the one that samples ends no training."""
@@ -222,12 +207,11 @@ class Run(Generic[Model]):
         if self._health and self._checks:
             upcoming.append(next(batches))
             self.check(self._health, upcoming)
-        validation_seconds = self._begin()
+        self._begin()
         device = torch.device(self.settings.device)
         mixed = uses_bfloat16(self.settings.precision, device)
         self._origin = time.monotonic() - self.elapsed
         next_save, next_flush = 0.0, self.elapsed + SECONDS_PER_FLUSH  # saving at once makes this the latest run
-        validated_at, validated_progress = self.elapsed, self.progress
         while self.progress < 1:
             if self._interrupt.is_set():
                 self._status = "interrupted"
@@ -248,23 +232,23 @@ class Run(Generic[Model]):
             if self.elapsed >= next_flush:
                 self._log.flush()
                 next_flush = self.elapsed + SECONDS_PER_FLUSH
-            affordable = (self.elapsed - validated_at) * VALIDATION_SHARE > validation_seconds
-            if affordable and validated_progress + 1 / VALIDATIONS <= self.progress < 1:
+            if self._validation.first_is_due(self.elapsed):
+                self._record_first_scores()
+                self._origin = time.monotonic() - self.elapsed  # that was no part of the budget
+            elif self._validation.is_due(self.elapsed, self.progress):
                 self._validate()
-                validated_at, validated_progress = self.elapsed, self.progress
 
-    def _begin(self) -> float:
-        """Score the model as it is, and open the run's folder. Returns how long the scoring took."""
-        settings, started = self.settings, time.monotonic()
-        self.metrics = self._score(self.model)
-        validation_seconds = time.monotonic() - started
+    def _begin(self) -> None:
+        """Open the run's folder."""
+        settings, self._began_at = self.settings, (self.step, self.elapsed)
+        self._validation.keep_first_weights(self.elapsed, self.progress)
+        self._outlook = Outlook(settings, self._data, {})  # it reads the data's curve.json, which may be damaged
         if settings.restore and settings.start:
             self.folder = settings.start.parent
         else:
             self.folder = new_run(Path(settings.log_dir), settings.assignment.name, settings.run_name)
         self._log = Log(self.folder, self.step)
-        self.record(**self.metrics)
-        self._outlook = Outlook(settings, self._data, self._log.curves)
+        self._outlook.curves = self._log.curves
         self._interrupt = self._resources.enter_context(deferred_interrupt())
         self._resources.enter_context(self.optimizer.register_step_pre_hook(self._measure_gradient))
         self._progress_line = ProgressLine()
@@ -272,7 +256,6 @@ class Run(Generic[Model]):
         self._status = "running"
         size = sum(parameter.numel() for parameter in self.model.parameters())
         self.say(f"Training {size:,} parameters on {settings.device}, in {self.folder}")
-        return validation_seconds
 
     def _end(self) -> None:
         settings, assignment, sample = self.settings, self.settings.assignment, ""
@@ -281,6 +264,8 @@ class Run(Generic[Model]):
         self._add_point()
         assert self._progress_line is not None
         self._progress_line.close()
+        if self._status != "finished" or self.step > self._began_at[0]:  # else the last weights are the first
+            self._record_first_scores()
         if self._status == "finished":
             self.model.eval()
             sample = self._validate()
@@ -295,8 +280,8 @@ class Run(Generic[Model]):
             if leak and not settings.no_promote:
                 self.say("Kept the graded weights: a model that sees the future never replaces them.")
             elif not settings.no_promote:
-                score = self.metrics[assignment.metric]
-                self.say(promote(settings, self.model, score, self._data, self.folder, self._load, self._score))
+                score, rescore = self.metrics[assignment.metric], self._validation.score
+                self.say(promote(settings, self.model, score, self._data, self.folder, self._load, rescore))
             self.save(finished=True)
         result = {"status": self._status, "metric": assignment.metric, "higher_is_better": assignment.higher_is_better}
         result |= {"metrics": self.metrics if self._status == "finished" else {}, "sample": sample}
@@ -311,32 +296,26 @@ class Run(Generic[Model]):
             runs = {"this run": self._log.curves} | recipe
             plot_curves(runs, self.folder / "curves.png", str(self.folder), self._outlook.limits)
 
-    def _score(self, model: Model) -> dict[str, float]:
-        with self.evaluating():
-            return {name: float(value) for name, value in self._evaluate(model.eval()).items()}
+    def _record_first_scores(self) -> None:
+        if scores := self._validation.score_first_weights():
+            self._log.scalars(*self._began_at, "valid", scores)
 
     def _validate(self) -> str:
         """Add the scores and a sample to the curves. Returns the sample."""
-        self.metrics = self._score(self.model)
+        self.metrics = self._validation.score(self.model)
+        self._validation.note(self.elapsed, self.progress)
         self.record(**self.metrics)
         if sample := self.sample():
             self._log.text(self.step, "sample", sample)
         return sample
 
-    @property
-    def _point_is_due(self) -> bool:
-        return self.elapsed >= self._next_point[0] or self.progress >= self._next_point[1]
-
     def _measure_gradient(self, *_: Any) -> None:
-        if "grad_norm" not in self._pending:  # once for each point: on a GPU it waits for the step to end
+        if "grad_norm" not in self._tally.pending:  # once for each point: on a GPU it waits for the step to end
             gradients = [p.grad for p in self.model.parameters() if p.grad is not None]
             self._grad_norm = float(torch.nn.utils.get_total_norm(gradients))
 
     def _add_point(self) -> None:
-        """A point of the training curves is the mean of the steps since the last one."""
-        means = {name: sum(values) / len(values) for name, values in self._pending.items()}
-        self._pending.clear()
-        self._next_point = self.elapsed + SECONDS_PER_POINT, self.progress + 1 / FEWEST_POINTS
+        means = self._tally.take_point(self.elapsed, self.progress)
         if means and self._progress_line:
             self._log.scalars(self.step, self.elapsed, "train", means)
             self._progress_line.show(self.progress, self._outlook.status(self.step))

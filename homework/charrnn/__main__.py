@@ -45,6 +45,11 @@ class Settings(seqlab.Settings):
     def corpora(self) -> list[Corpus]:
         return [Corpus(folder) for folder in self.folders]
 
+    @property
+    def pieces(self) -> list[str]:
+        """Of the validation text."""
+        return [piece for corpus in self.corpora for piece in corpus.pieces]
+
     def new_model(self, vocab: str) -> Decoder:
         return Decoder(vocab, self.hidden_size, self.n_layers, self.gru or "own")
 
@@ -60,12 +65,13 @@ def train(settings: Settings) -> None:
     def step(decoder: Decoder, optimizer: Optimizer, text: Tensor) -> float:
         return CharRNN(decoder, optimizer, device=settings.device).train(inp=text[:-1], target=text[1:])
 
+    pieces = settings.pieces  # read now, so that a bad file is refused before the run begins
     health = seqlab.Health(step, Chunks(), parts=of_charrnn(code, decoder))
     with seqlab.Run(
         settings,
         decoder,
         optimizer,
-        evaluate=lambda model: scores(model, settings),
+        evaluate=lambda model: scores(model, pieces),
         steps=settings.n_epochs,
         load=settings.loader(),
         data=[corpus.training_files for corpus in settings.corpora],
@@ -103,9 +109,8 @@ def batches(vocab: str, settings: Settings) -> Iterator[Tensor]:
         yield torch.stack(columns, dim=1).squeeze(1).to(settings.device)
 
 
-def scores(decoder: Decoder, settings: Settings) -> dict[str, float]:
+def scores(decoder: Decoder, pieces: list[str]) -> dict[str, float]:
     """The mean negative log-likelihood of a character of the validation text, as the grader computes it."""
-    pieces = [piece for corpus in settings.corpora for piece in corpus.pieces]
     texts, length = [known(piece, decoder.vocab) for piece in pieces], sum(map(len, pieces))
     total = UNKNOWN_NLL * (length - sum(map(len, texts)))
     for start in range(0, len(texts), 32):
@@ -131,7 +136,7 @@ def require_known(what: str, text: str, decoder: Decoder) -> None:
 def evaluate(settings: Settings) -> None:
     decoder = seqlab.load(settings.loader(), settings)
     require_known("--prime_str", settings.prime_str, decoder)
-    print(seqlab.format_metrics(scores(decoder, settings)))
+    print(seqlab.format_metrics(scores(decoder, settings.pieces)))
     print(write(decoder, settings.prime_str, settings))
 
 

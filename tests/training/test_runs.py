@@ -22,8 +22,10 @@ from homework import load_weights
 from homework import train as script
 from homework.models import TCN
 from seqlab import answer_lines, checkpoint, promotion
+from seqlab.command import find_command
 from seqlab.data.curve import read_curves
 from seqlab.plots import plot_curves
+from seqlab.validation import Validation
 from tests.overlays import ROOT
 from tuned.muon import orthogonalise
 
@@ -125,6 +127,32 @@ def test_a_warm_start_begins_where_the_other_run_ended(train, tmp_path):
     train("--warm_start=log/language/first", "--run_name=second")
     began = read_curves(tmp_path / "log/language/second")["valid/nll"][0]
     assert began == pytest.approx(result(tmp_path, "first")["metrics"]["nll"], abs=1e-4)
+
+
+@pytest.mark.parametrize("after", [0, 1000], ids=["as it trains", "at its end"])
+def test_scoring_the_untrained_model_later_changes_nothing(after, train, tmp_path, monkeypatch):
+    train("--steps=0", "--run_name=untrained")
+    train("--steps=20", "--run_name=usual")
+    monkeypatch.setattr("seqlab.validation.FIRST_AFTER", after)
+    train("--steps=20", "--run_name=late")
+    curve = read_curves(tmp_path / "log/language/late")["valid/nll"]
+    assert next(iter(curve.items())) == (0, pytest.approx(result(tmp_path, "untrained")["metrics"]["nll"], abs=1e-4))
+    assert result(tmp_path, "late")["metrics"] == result(tmp_path, "usual")["metrics"]
+
+
+def test_an_interrupted_run_has_the_untrained_score_too(train, tmp_path, after_step):
+    after_step(lambda run: signal.raise_signal(signal.SIGTERM))
+    assert train("--run_name=cut")[0] == 130
+    assert list(read_curves(tmp_path / "log/language/cut")["valid/nll"]) == [0]
+
+
+def test_a_lazy_layer_gets_its_first_weights_before_they_are_kept():
+    model = torch.nn.LazyLinear(1)
+    validation = Validation(model, lambda model: {"output": model(torch.ones(3))}, "cpu")
+    validation.keep_first_weights(0, 0)
+    first = validation.score(model)
+    torch.nn.init.constant_(model.bias, 9)
+    assert validation.score_first_weights() == first != validation.score(model)
 
 
 def test_a_run_saves_at_once_and_then_as_it_goes(train, tmp_path, monkeypatch, after_step):
@@ -298,6 +326,18 @@ def test_bad_input_gets_one_line(flags, cause, train, tmp_path):
     status, said = train(*flags)
     assert (status, said.count("\n")) == (2, 1) and cause in said
     assert not (tmp_path / "log").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "bad"),
+    [("language", "valid.txt"), ("language", "curve.json"), ("charrnn", "valid.txt"), ("translation", "valid.txt")],
+)
+def test_a_bad_file_that_no_step_reads_is_refused_before_the_run(name, bad, run_command, tmp_path):
+    for file in ("train.txt", "valid.txt"):
+        (tmp_path / file).write_text("The cat sat.\tEl gato se sentó.\n" * 20, encoding="utf-8")
+    (tmp_path / bad).write_bytes(b"\xff")
+    status, _, said = run_command(find_command(name), f"--data={tmp_path}", f"--log_dir={tmp_path}/log", "--no_check")
+    assert (status, said.count("\n")) == (2, 1) and bad in said and not (tmp_path / "log").exists()
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path):
