@@ -4,7 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Literal
 
@@ -61,7 +62,7 @@ class Settings(seqlab.Settings):
     @cached_property
     def examples(self) -> list[Example]:
         head_words = self.table.words[: self.table.heads]
-        return [Example(*pair) for pair in self.sources.definitions(head_words, self.max_examples)]
+        return self.sources.definitions(head_words, self.max_examples, Example)
 
     @cached_property
     def held_out(self) -> list[Example]:
@@ -73,7 +74,7 @@ class Settings(seqlab.Settings):
 
 def train(settings: Settings) -> None:
     model = seqlab.load(settings.load, settings) if settings.start else new_model(settings)
-    fit(settings, model, drawn(settings, tokenized(settings, model)))
+    fit(settings, model, tokenized(settings, model, drawn(settings)))
 
 
 def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None:
@@ -84,13 +85,14 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
     columns = (zip(*group, strict=True) for group in groups)  # from (tokens, head) pairs to all tokens, all heads
     # A batch is tokens (B, T), lengths (B,) and heads (B,).
     batches = ((*model.pad(tokens), torch.tensor(heads, device=settings.device)) for tokens, heads in columns)
+    held_out = settings.held_out  # read now, so that a bad file is refused before the run begins
     parts = of_dictionary(code, settings, model)
     health = seqlab.Health(step, Vectors(model.head_vectors), unpack=True, same_loss=step is train_step, parts=parts)
     with seqlab.Run(
         settings,
         model,
         optimizer,
-        evaluate=lambda model: validate(settings, model),
+        evaluate=lambda model: validate(settings, model, held_out),
         steps=math.ceil(settings.num_epochs * epoch),
         load=settings.load,
         data=[settings.sources.training],
@@ -105,28 +107,34 @@ def fit(settings: Settings, model: DefinitionModel, rows: Iterator[Row]) -> None
 
 
 def new_model(settings: Settings, build: Callable[..., DefinitionModel] = DefinitionModel) -> DefinitionModel:
-    counts = Counter(word for example in settings.examples for word in example.description.split())
-    input_words = None if settings.pretrained_input else [word for word, _ in counts.most_common(settings.vocab_size)]
+    input_words = None if settings.pretrained_input else common_words(settings.examples, settings.vocab_size)
     sizes = settings.embedding_size, settings.hidden_size, settings.max_seq_len
     return build(settings.table, settings.encoder_type, input_words, *sizes)
 
 
-def tokenized(settings: Settings, model: DefinitionModel) -> list[Row]:
-    rows = [(model.tokenize(description), settings.table.rows[head]) for head, description in settings.examples]
-    if not (rows := [row for row in rows if row[0]]):
+def common_words(examples: list[Example], number: int) -> list[str]:
+    counts = Counter(chain.from_iterable(description.split() for _, description in examples))
+    return [word for word, _ in counts.most_common(number)]
+
+
+def drawn(settings: Settings) -> Iterator[Example]:
+    examples = settings.examples
+    return common_first(examples, settings.table.count_of) if settings.common_first else shuffled(examples)
+
+
+def tokenized(settings: Settings, model: DefinitionModel, examples: Iterator[Example]) -> Iterator[Row]:
+    """The examples of which the model knows a word. Each is tokenized when it is first drawn."""
+    tokenize, row_of = cache(model.tokenize), settings.table.rows
+    if not any(tokenize(description) for _, description in settings.examples):
         raise seqlab.UserError(f"the model knows no word of the definitions in {settings.sources.training[0]}")
-    return rows
+    return ((tokens, row_of[head]) for head, description in examples if (tokens := tokenize(description)))
 
 
-def drawn(settings: Settings, rows: list[Row]) -> Iterator[Row]:
-    return common_first(rows, settings.table.counts.tolist()) if settings.common_first else shuffled(rows)
-
-
-def validate(settings: Settings, model: DefinitionModel) -> dict[str, float]:
+def validate(settings: Settings, model: DefinitionModel, held_out: list[Example]) -> dict[str, float]:
     """The ranks of the held-out examples, and the cosine loss on those and on some training examples."""
-    result = evaluate_model(model, settings.held_out)
+    result = evaluate_model(model, held_out)
     metrics = {"median_rank": float(result.median_rank), **top_shares(result.ranks)}
-    for name, examples in (("loss", settings.held_out), ("training_loss", settings.examples)):
+    for name, examples in (("loss", held_out), ("training_loss", settings.examples)):
         known = [example for example in examples[:: 1 + len(examples) // 1500] if example.head in settings.table.rows]
         targets = settings.table.vectors[[settings.table.rows[head] for head, _ in known]].to(settings.device)
         metrics[name] = float(cosine_loss(model.encode([text for _, text in known]), targets)) if known else 1.0

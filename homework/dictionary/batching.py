@@ -2,27 +2,33 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import torch
+
+from .examples import Example
 
 Row = tuple[list[int], int]  # a description's tokens, and its head word's row of the table
 POOL = 16  # so many batches' worth of rows are sorted together
 
 
-def shuffled(rows: list[Row]) -> Iterator[Row]:
+def shuffled(examples: Sequence[Example]) -> Iterator[Example]:
     """One pass after another, without end."""
     while True:
-        yield from random.sample(rows, len(rows))
+        yield from (examples[i] for i in torch.randperm(len(examples)).tolist())
 
 
-def common_first(rows: list[Row], counts: list[float], common: float = 0.3, early: float = 0.5) -> Iterator[Row]:
-    """Random rows, without end. People mostly ask for common words in their first senses, so those come up more."""
-    senses, weights = Counter[int](), []
-    for _, head in rows:
+def common_first(
+    examples: Sequence[Example], counts: dict[str, float], common: float = 0.3, early: float = 0.5
+) -> Iterator[Example]:
+    """Random ones, without end. People mostly ask for common words in their first senses, so those come up more."""
+    senses, weights = Counter[str](), []
+    for head, _ in examples:
         senses[head] += 1
         # senses[head] is 1 for a word's first definition, 2 for its second, ... Powers below 1 soften both effects.
         weights.append((1 + counts[head]) ** common / senses[head] ** early)
     while True:
-        yield from random.choices(rows, weights, k=len(rows))
+        yield from random.choices(examples, weights, k=len(examples))
 
 
 def with_words_dropped(rows: Iterator[Row], rate: float) -> Iterator[Row]:

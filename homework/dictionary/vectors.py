@@ -29,6 +29,10 @@ class WordVectors:
     def rows(self) -> dict[str, int]:
         return {word: row for row, word in enumerate(self.words)}
 
+    @property
+    def count_of(self) -> dict[str, float]:
+        return dict(zip(self.words, self.counts.tolist(), strict=True))
+
     def landmarks(self) -> Landmarks:
         """A few common words with their vectors, by which a saved model knows this table again."""
         common = self.counts.topk(min(4, len(self.words))).indices.tolist()

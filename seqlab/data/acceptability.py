@@ -16,6 +16,8 @@ LABEL_HEADERS, SENTENCE_HEADERS = {"label", "acceptability", "acceptable", "gram
 
 Rows = dict[int, list[str]]  # by line number
 
+_QUOTES = re.compile("[\"“”]|``|''")
+_is_filled = re.compile(r'[^\s,;|"]').search
 _is_label = re.compile(r"[01]([.,]0+)?").fullmatch
 _has_letters = re.compile(r"[^\W\d_]").search
 _has_words = re.compile(r"[^\W\d_]\S* .*[^\W\d_]").search
@@ -87,9 +89,7 @@ def read_table(path: Path) -> list[Example]:
 
 def _read_rows(path: Path) -> Rows:
     """The cells of each line that holds any, without double quotes or spare spaces."""
-    lines = {
-        number: line for number, line in enumerate(read_text(path).split("\n"), 1) if re.search(r'[^\s,;|"]', line)
-    }
+    lines = {number: line for number, line in enumerate(read_text(path).split("\n"), 1) if _is_filled(line)}
     if not lines:
         raise DataError(f"{path} holds no sentences")
     separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines.values()) >= len(lines)), ",")
@@ -100,7 +100,7 @@ def _read_rows(path: Path) -> Rows:
             [cells] = csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
         except csv.Error as error:
             raise DataError(f"{path}, line {number}: {error}") from None
-        rows[number] = [" ".join(re.sub("[\"“”]|``|''", " ", cell).split()) for cell in cells]
+        rows[number] = [" ".join(_QUOTES.sub(" ", cell).split()) for cell in cells]
     return rows
 
 

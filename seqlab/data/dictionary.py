@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -29,9 +30,13 @@ HUB_MODEL = "sentence-transformers/all-MiniLM-L6-v2"  # makes the built-in vecto
 HEAD_NAMES = {"word", "words", "head", "head word", "headword", "term", "lemma", "target"}
 TEXT_NAMES = {"definition", "definitions", "description", "descriptions", "gloss", "meaning", "text"}
 TOP_LINES = 10  # a header is among the first so many lines
+SAMPLE = 1000  # lines, from which a file's layout is worked out
 
-_WORD = re.compile(r"\w+(?:'\w+)*")
+_LETTER = re.compile(r"\w")
+_BETWEEN_WORDS = re.compile(r"[^a-z \w](?:(?<!\w')|(?!\w))")  # any mark but an apostrophe in a word; a-z is for speed
 _HEAD = re.compile(r"\w+(?:['’-]\w+)*")
+_ENTRY = re.compile(rf"({_HEAD.pattern})[ \t,;:|]*(.*)")
+_FILLED = re.compile(r"(?!\s*#)\W*\w")  # a line that has a word and is no comment
 # A table's line has a tab, or a mark that sets off its first word or its last.
 _MARKS = (re.compile("(\t)"), re.compile(r"""^\W*[\w'’-]+["”]? *([,;:|])"""), re.compile(r'([,;|])"?[\w-]+"?$'))
 _ID = re.compile(r"\W*[a-z]{0,3}[-_]?\d+\W*", re.IGNORECASE)
@@ -45,35 +50,45 @@ class Pair(NamedTuple):
 
 
 def words_in(text: str) -> list[str]:
-    return _WORD.findall(_folded(unicodedata.normalize("NFC", text)))
+    return _BETWEEN_WORDS.sub(" ", _folded(unicodedata.normalize("NFC", text))).split()
 
 
 def pair_of(head: str, text: str) -> Pair:
+    return Pair(head, _without(head, text))
+
+
+def _without(head: str, text: str) -> str:
     """The head word is removed from its own description, where it would give the answer away."""
-    return Pair(head, " ".join(word for word in words_in(text) if word != head))
+    words = words_in(text)
+    return " ".join([word for word in words if word != head] if head in words else words)
 
 
 def read_pairs(path: Path) -> list[Pair]:
-    return [pair_of(*entry) for entry in read_entries(path)]
+    return [pair_of(head, text) for head, text in _entries(path)]
 
 
 def read_entries(path: Path) -> list[tuple[str, str]]:
-    """Each head word, with its description as it was written.
+    """Each head word, with its description as it was written."""
+    return [(head, " ".join(text.split())) for head, text in _entries(path)]
 
-    A line is a head word and then its description, or a row of a table with those two columns. These describe
-    nothing, and are passed over: lines that begin with #, a header and what is above it, ids, and a word alone.
+
+def _entries(path: Path) -> Iterator[tuple[str, str]]:
+    """A line is a head word and then its description, or a row of a table with those two columns.
+
+    These are passed over: lines that begin with #, a header and what is above it, ids, and a word alone.
     """
-    numbered = enumerate(read_text(path).split("\n"), 1)
-    lines = [(number, line.strip(" ")) for number, line in numbered if _WORD.search(line) and line.lstrip()[0] != "#"]
-    marks = Counter(_mark_of(line) for _, line in lines[:1000])
+    lines = read_text(path).split("\n")
+    marks = Counter(_mark_of(line.strip(" ")) for line in islice(filter(_FILLED.match, lines), SAMPLE))
     mark = max(marks, key=lambda mark: (marks[mark], not mark), default="")
     if mark:
-        entries = _columns(path, [(number, _cells(path, number, line, mark)) for number, line in lines])
+        numbered = ((number, line.strip(" ")) for number, line in enumerate(lines, 1) if _FILLED.match(line))
+        entries = _columns(path, [(number, _cells(path, number, line, mark)) for number, line in numbered])
     else:
-        entries = _first_words([line for _, line in lines])
-    if not (described := [(head, " ".join(text.split())) for head, text in entries if _WORD.search(text)]):
+        entries = _first_words(list(filter(_FILLED.match, lines)))
+    described = (entry for entry in entries if _LETTER.search(entry[1]))
+    if not (first := next(described, None)):
         raise DataError(f"{path} has no line with a head word and a description, such as: fawn a young deer")
-    return described
+    return chain([first], described)
 
 
 def _mark_of(line: str) -> str:
@@ -84,11 +99,11 @@ def _first_words(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Of plain lines."""
     headers = {f"{number}{head} {text}" for number in ("", "id ") for head in HEAD_NAMES for text in TEXT_NAMES}
     start = next((i + 1 for i, line in enumerate(lines[:TOP_LINES]) if _name(line) in headers), 0)
-    has_ids = _are_ids([line.split()[0] for line in lines[start:]])
+    has_ids = _are_ids([line.split()[0] for line in lines[start : start + SAMPLE]])
     for line in lines[start:]:
         text = line.split(None, 1)[-1] if has_ids and _ID.fullmatch(line.split()[0]) else line
-        if head := _HEAD.search(text):
-            yield _folded(head[0]), text[head.end() :].lstrip(" \t,;:|")
+        if entry := _ENTRY.search(text):
+            yield _folded(entry[1]), entry[2]
 
 
 def _cells(path: Path, number: int, line: str, mark: str) -> list[str]:
@@ -96,7 +111,7 @@ def _cells(path: Path, number: int, line: str, mark: str) -> list[str]:
         cells = next(csv.reader([line], delimiter=mark, skipinitialspace=True))
     except csv.Error as error:
         raise DataError(f"{path}, line {number}: {error}") from None
-    return [cell if _WORD.search(cell) else "" for cell in cells]
+    return [cell if _LETTER.search(cell) else "" for cell in cells]
 
 
 def _columns(path: Path, rows: list[Row]) -> Iterator[tuple[str, str]]:
@@ -131,7 +146,7 @@ def _without_header(rows: list[Row]) -> list[Row]:
 
 
 def _are_ids(cells: list[str]) -> bool:
-    return 2 * sum(_ID.fullmatch(cell) is not None for cell in cells[:1000]) > len(cells[:1000])
+    return 2 * sum(_ID.fullmatch(cell) is not None for cell in cells[:SAMPLE]) > len(cells[:SAMPLE])
 
 
 def _name(text: str) -> str:
@@ -238,13 +253,15 @@ class Sources:
             return self._prepared / TABLE
         return (self._own(TABLE) or [self.built_in() / TABLE])[0]
 
-    def definitions(self, head_words: Collection[str], at_most: int | None = None) -> list[Pair]:
-        """The training pairs of these head words, or so many of them, evenly spread."""
-        known = set(head_words)
-        if not (pairs := [pair for path in self.training for pair in read_pairs(path) if pair.head in known]):
+    def definitions(
+        self, head_words: Collection[str], at_most: int | None = None, make: Callable[[str, str], Any] = Pair
+    ) -> list[Any]:
+        """The training pairs of these head words, or so many of them, evenly spread, as make(head, description)."""
+        known, entries = set(head_words), chain.from_iterable(map(_entries, self.training))
+        if not (pairs := [make(head, _without(head, text)) for head, text in entries if head in known]):
             raise DataError(f"no head word of {self.training[0]} has a vector in {self.table}")
         count = min(len(pairs), at_most or len(pairs))
-        return [pairs[i * len(pairs) // count] for i in range(count)]
+        return pairs if count == len(pairs) else [pairs[i * len(pairs) // count] for i in range(count)]
 
     def held_out(self) -> list[Pair]:
         return [pair for path in self.evaluation for pair in read_pairs(path)]

@@ -107,9 +107,9 @@ def test_every_row_comes_up_equally_often(lengths, batch_size):
 
 def test_common_words_and_first_senses_come_up_more():
     random.seed(0)
-    rows = [([0], 0), ([1], 0), ([2], 1)]
-    drawn = Counter(tokens[0] for tokens, _ in islice(common_first(rows, [100, 0]), 3000))
-    assert drawn[0] > 1.2 * drawn[1] > 2.4 * drawn[2] > 0
+    examples = [Example("common", "first"), Example("common", "second"), Example("rare", "other")]
+    drawn = Counter(text for _, text in islice(common_first(examples, {"common": 100, "rare": 0}), 3000))
+    assert drawn["first"] > 1.2 * drawn["second"] > 2.4 * drawn["other"] > 0
 
 
 def test_wording_counts_by_how_much_is_shared_and_how_rare_it_is(table):

@@ -7,12 +7,13 @@ from typing import Any, Literal
 import seqlab
 from homework.dictionary import DefinitionModel, evaluate_model
 from homework.dictionary import __main__ as textbook
+from homework.dictionary.batching import common_first
 from seqlab import flag
 from seqlab.data.dictionary import HUB_MODEL
 from seqlab.word_search import Search
 
 from ..settings import Tuned
-from .everyday import everyday_rows, favour_common_words
+from .everyday import COMMON_POWER, SENSE_POWER, everyday_rows, favour_common_words
 from .model import WEIGHTS, TunedModel, load_model
 from .retrieval import IndexSearch
 
@@ -43,11 +44,11 @@ def train(settings: Settings) -> None:
     else:
         model = textbook.new_model(settings, TunedModel)
         favour_common_words(model, settings.table)
-    rows = textbook.tokenized(settings, model)
     if settings.best and settings.loss == "softmax":
-        textbook.fit(settings, model, everyday_rows(model, settings.table, rows))
+        examples = common_first(settings.examples, settings.table.count_of, COMMON_POWER, SENSE_POWER)
+        textbook.fit(settings, model, everyday_rows(model, textbook.tokenized(settings, model, examples)))
     else:
-        textbook.fit(settings, model, textbook.drawn(settings, rows))
+        textbook.fit(settings, model, textbook.tokenized(settings, model, textbook.drawn(settings)))
 
 
 def make_search(settings: Settings, ranking: str) -> Search:

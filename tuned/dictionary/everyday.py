@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 from homework.dictionary import DefinitionModel, WordVectors
-from homework.dictionary.batching import Row, common_first, with_words_dropped
+from homework.dictionary.batching import Row, with_words_dropped
 
 from .gated import GatedEncoder
 
@@ -26,11 +26,10 @@ FILLERS = (
 )  # fmt: skip
 
 
-def everyday_rows(model: DefinitionModel, table: WordVectors, rows: list[Row]) -> Iterator[Row]:
-    """Rows without end, mostly of common words, with some words dropped, and with fillers and openings put in."""
-    drawn = common_first(rows, table.counts.tolist(), COMMON_POWER, SENSE_POWER)
+def everyday_rows(model: DefinitionModel, rows: Iterator[Row]) -> Iterator[Row]:
+    """The rows with some words dropped, and with fillers and openings put in."""
     openings, fillers = ([model.tokenize(phrase) for phrase in phrases] for phrases in (OPENINGS, FILLERS))
-    for tokens, head in with_words_dropped(drawn, WORD_DROPOUT):
+    for tokens, head in with_words_dropped(rows, WORD_DROPOUT):
         kept = tokens[:]
         while random.random() < 0.35:
             place = random.randint(0, len(kept))
