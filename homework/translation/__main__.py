@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 import seqlab
 from seqlab import UserError, flag
-from seqlab.data.translation import Examples, corpus_files, read_pairs, read_validation
+from seqlab.data.translation import Examples, corpus_files, drain, read_pairs, read_validation
 from seqlab.health.parts import of_translation
 from seqlab.objectives import Translations
 
@@ -53,7 +53,6 @@ def train(settings: Settings) -> None:
     pairs = training_pairs(settings)
     model = starting_model(settings, pairs)
     examples = encode(pairs, model.tokenizer)
-    del pairs  # the text takes several times the memory of its tokens
     optimizer = make_optimizer(settings, model)
     with make_run(settings, model, optimizer) as run:
         # run.batches first checks the model and the step on a copy, and then keeps the model in train mode.
@@ -68,8 +67,9 @@ def training_pairs(settings: Settings) -> list[Pair]:
     dropped: Counter[str] = Counter()
     for folder in settings.folders:
         clean, counts = clean_pairs(read_pairs(folder))
-        kept = without_overlap(clean, settings.validation)
-        dropped.update({**counts, "held out": len(clean) - len(kept)})
+        before = len(clean)
+        kept = [pair for some in drain(clean) for pair in without_overlap(some, settings.validation)]
+        dropped.update({**counts, "held out": before - len(kept)})
         pairs += kept * (settings.repeat_first if folder == settings.folders[0] else 1)
     reasons = ", ".join(f"{number:,} {reason}" for reason, number in dropped.items() if number) or "none"
     if not pairs:
@@ -95,12 +95,14 @@ def starting_model(settings: Settings, pairs: list[Pair]) -> Translator:
 
 
 def encode(pairs: list[Pair], tokenizer: Tokenizer) -> Examples:
-    encoded = ((tokenizer.encode_source(spanish), tokenizer.encode_target(english)) for spanish, english in pairs)
-    examples = Examples(example for example in encoded if all(0 < len(side) < MAX_POSITIONS for side in example))
+    """This empties `pairs` as it goes: the text takes several times the memory of its tokens."""
+    before, texts = len(pairs), (pair for some in drain(pairs) for pair in some)
+    encoded = ((tokenizer.encode_source(spanish), tokenizer.encode_target(english)) for spanish, english in texts)
+    examples = Examples((es, en) for es, en in encoded if 0 < len(es) < MAX_POSITIONS and 0 < len(en) < MAX_POSITIONS)
     if not examples:
         raise UserError(f"every training pair has a sentence of {MAX_POSITIONS} tokens or more: split them up")
-    if len(examples) < len(pairs):
-        print(f"Dropped {len(pairs) - len(examples):,} more, with no known token or {MAX_POSITIONS} or more.")
+    if len(examples) < before:
+        print(f"Dropped {before - len(examples):,} more, with no known token or {MAX_POSITIONS} or more.")
     return examples
 
 

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
@@ -44,12 +45,12 @@ class Tokenizer:
 
     def encode_source(self, spanish: str) -> list[int]:
         """Token ids, without BOS or EOS, and without the characters that the training text lacks."""
-        tokens = self._pieces.encode(_recase(spanish, str.lower))
-        return self._pieces.encode(" ".join(self._pieces.decode(tokens).split())) if UNK in tokens else tokens
+        tokens = self._encode(_recase(spanish, str.lower))
+        return self._encode(self._pieces.decode(tokens)) if UNK in tokens else tokens
 
     def encode_target(self, english: str) -> list[int]:
         """Token ids, without BOS or EOS."""
-        return self._pieces.encode(_recase(english, str.swapcase))
+        return self._encode(_recase(english, str.swapcase))
 
     def decode(self, tokens: list[int]) -> str:
         """The inverse of `encode_target`."""
@@ -59,7 +60,16 @@ class Tokenizer:
         """A token as it is shown in a picture."""
         return str(self._pieces.id_to_piece(token)).replace("▁", "_")
 
+    def _encode(self, text: str) -> list[int]:
+        return [token for word in text.split() for token in _tokens_of(word, self._pieces)]
+
+
+@lru_cache(maxsize=20_000)  # no subword spans two words, and most words come again and again
+def _tokens_of(word: str, pieces: SentencePieceProcessor) -> tuple[int, ...]:
+    return tuple(pieces.encode(word))
+
 
 def _recase(text: str, change: Callable[[str], str]) -> str:
     text = " ".join(unicodedata.normalize("NFC", text).split())
-    return _FIRST_LETTER.sub(lambda letter: change(letter[0]), text, count=1)
+    letter = _FIRST_LETTER.search(text)
+    return text.replace(letter[0], change(letter[0]), 1) if letter else text

@@ -92,6 +92,13 @@ def read_validation(folder: Path) -> list[Pair]:
     return list(references.items())
 
 
+def drain(pairs: list[Pair], at_once: int = 1000) -> Iterator[list[Pair]]:
+    """Take the pairs out of the list, some at a time, so that they and what is made of them are never both whole."""
+    pairs.reverse()  # a list shrinks quickly only at its end
+    while pairs:
+        yield [pairs.pop() for _ in range(min(at_once, len(pairs)))]
+
+
 class Examples(Sequence[Example]):
     """A list of examples that takes 4 bytes for a token, where Python's own lists would take about 40."""
 
@@ -103,6 +110,10 @@ class Examples(Sequence[Example]):
 
     def __len__(self) -> int:
         return len(self._ends) // 2
+
+    def __iter__(self) -> Iterator[Example]:
+        sides = (self._tokens[start:end].tolist() for start, end in pairwise(self._ends))
+        return zip(sides, sides, strict=True)
 
     def __getitem__(self, index: int) -> Example:  # type: ignore[override]  # there are no slices
         first = 2 * range(len(self))[index]
@@ -153,7 +164,7 @@ def _read_table(path: Path) -> Iterator[Pair]:
     spanish, english = _named_columns(header) or _likely_columns(path, [c for _, c in sample if len(c) >= width])
     skipped, begun = [], False
     for number, cells in chain(sample, rows):
-        if len(cells) <= max(spanish, english) or any(map(_SPANISH.search, cells[width:])):
+        if len(cells) <= max(spanish, english) or (len(cells) > width and any(map(_SPANISH.search, cells[width:]))):
             skipped.append(number)
         elif cells != header:  # files that were joined have it again
             pair = _sentence(cells[spanish]), _sentence(cells[english])
@@ -257,11 +268,12 @@ def _lines(path: Path) -> Iterator[str]:
 
 def _sentence(cell: str) -> str:
     """With single spaces, and without a spreadsheet's quoting or a lone quote at either end."""
-    cell = cell.strip()
-    if cell.count('"') == 1:
-        cell = cell.strip('"')
-    elif quoted := _QUOTED.fullmatch(cell):
-        cell = quoted[1].replace('""', '"')
+    if '"' in cell:
+        cell = cell.strip()
+        if cell.count('"') == 1:
+            cell = cell.strip('"')
+        elif quoted := _QUOTED.fullmatch(cell):
+            cell = quoted[1].replace('""', '"')
     return " ".join(cell.replace("’", "'").split())
 
 

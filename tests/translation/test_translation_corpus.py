@@ -157,12 +157,26 @@ def test_a_corpus_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_a_pair_takes_little_memory(tmp_path, tokenizer):
-    write(tmp_path, {"a.txt": "".join(f"I am {n:06}.\tTengo {n:06}.\n" for n in range(5000))})
+    numbers = (f"{n // 100:03} {n % 100:02}" for n in range(5000))  # few words: their cache has a limit of its own
+    write(tmp_path, {"a.txt": "".join(f"I am {number}.\tTengo {number}.\n" for number in numbers)})
     tracemalloc.start()
     examples = script.encode(script.training_pairs(script.Settings(data=[str(tmp_path)])), tokenizer)
     held, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held < 150 * len(examples) and peak < 350 * len(examples)
+
+
+@settings(max_examples=60, derandomize=True)
+@given(st.text("amos te.¿ñ李 ", max_size=30))
+def test_words_are_encoded_alone_as_they_are_in_their_sentence(tokenizer, text):
+    sentence = " ".join(["1", *text.split()])
+    assert tokenizer._encode(sentence) == tokenizer._pieces.encode(sentence)
+
+
+@given(st.lists(st.tuples(st.text(max_size=1), st.text(max_size=1))), st.integers(1, 4))
+def test_draining_keeps_the_order_and_empties_the_list(pairs, at_once):
+    left = pairs[:]
+    assert [pair for some in corpus.drain(left, at_once) for pair in some] == pairs and not left
 
 
 sentences = st.text("ab \t", max_size=12)

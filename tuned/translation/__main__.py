@@ -38,8 +38,8 @@ def train(settings: Settings) -> None:
         settings.layers, settings.decoder_layers = 4, settings.decoder_layers or 2
     pairs = textbook.training_pairs(settings)
     model = textbook.starting_model(settings, pairs)
-    examples = textbook.encode(with_casual_spanish(pairs, settings.casual), model.tokenizer)
-    del pairs
+    pairs = with_casual_spanish(pairs, settings.casual)
+    examples = textbook.encode(pairs, model.tokenizer)
     parts = settings.lengths if settings.shortlist else 1
     batches = textbook.batches(examples, -(-settings.batch_tokens // parts), settings.device)
     optimizer = textbook.make_optimizer(settings, model)
