@@ -59,7 +59,8 @@ def earned_nll(
         return with_unknown(float(np.mean([loss for loss, _ in scored])))
 
     nll, unnormalised = with_unknown(_mean_nll(student, scorer)), scorer.totals[:1]
-    share = earned_by_training(student, "nll", nll, loader, rescore)
+    others = predict, [corpus.piece(0)[:4] + "".join(vocab[-8:])]  # mostly contexts that real text lacks
+    share = earned_by_training(student, "nll", nll, loader, rescore, others)
     if unnormalised:  # the training is as good as ever, so this costs little
         message = f"nll is {nll:.4g} once normalised, but the model's probabilities sum to {unnormalised[0]:.4g}, not 1"
         raise Failure(message, "Each column must be log-probabilities over the characters.", keeps=0.9 * share)

@@ -1,19 +1,24 @@
 """The properties that several assignments share. Each is judged here, and nowhere else."""
 
 from collections.abc import Callable, Mapping, Sequence
+from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..probing import Floats
+from ..probing import Floats, Probe
 from ..probing.shared import Layers, Step, shuffle_weights
 from .failures import Failure, Slip, close, expect, expect_close
+from .ramp import Ramp
 from .statistics import implausible
 from .student import Student
 
 Outcome = TypeVar("Outcome")
 Run = Callable[[NDArray[Any]], Floats]  # a model's output for an input
+Others = tuple[Probe[[list[str]], Any], list[str]]  # how to ask a trained model, and what
+
+SHUFFLES = 20  # at most: one shuffle can be lucky, as among few classes
 
 
 def rounding(outputs: Floats) -> float:
@@ -152,23 +157,42 @@ def expect_own_gradients(student: Student, steps: Sequence[Step]) -> None:
 
 
 def earned_by_training(
-    student: Student, metric: str, value: float, loader: str, rescore: Callable[[Student], float]
+    student: Student,
+    metric: str,
+    value: float,
+    loader: str,
+    rescore: Callable[[Student], float],
+    others: Others | None = None,
+    chance: float | None = None,
 ) -> float:
     """The share that `value` earns, provided that it comes from the weights of the model that `loader` returns.
 
-    `rescore` measures `metric` again, on a small sample, for a student whose weights have been shuffled.
+    `rescore` measures `metric` again, on a small sample, for a student whose weights have been shuffled: first all of
+    them, and then only those that it uses for `others`, a few inputs that are mostly not in that sample. A network uses
+    the same weights for every input, but in a table the sample's rows stay as they are. Half of the share must be lost
+    or, for an accuracy, most of what is above `chance`.
     """
     share = student.ramp(metric, value)
+    ramp, most = (student.target(metric), max(0.1, share / 2)) if chance is None else (Ramp(chance, 1), 0.3)
+    asking, inputs = (others[0].name, others[1]) if others else ("", [])
     with student.fresh() as shuffled:
-        for positive in (False, True) if share else ():
-            shuffle_weights(shuffled, loader, positive)
-            try:
-                again = rescore(shuffled)
-            except Failure:  # such weights may well give NaN
-                continue
-            expect(
-                student.target(metric).share(again) <= max(0.1, share / 2),
-                f"{metric} is {value:.4g}, and still {again:.4g} with the numbers of every parameter shuffled",
-                cause="The answers come from a table, counts or rules, and not from trained parameters.",
-            )
+        for positive in (True, False) if share else ():
+            scores: list[float] = []
+            while len(scores) < SHUFFLES and (not scores or ramp.share(fmean(scores)) > most / 5):
+                shuffle_weights(shuffled, loader, positive, asking, inputs)
+                try:
+                    scores.append(rescore(shuffled))
+                except Failure:  # such weights may well give NaN
+                    break
+            if scores and ramp.share(fmean(scores)) > most:
+                which = "the numbers of every parameter" if positive or not others else "the weights of other inputs"
+                message = f"{metric} is {value:.4g}, and still {fmean(scores):.4g} with {which} shuffled"
+                cause = "The answers come from a table, counts or rules, and not from trained parameters."
+                raise Failure(message, cause=cause)
     return share
+
+
+def other_sentences(sample: Sequence[str]) -> list[str]:
+    """A few of the sample, and all its words in new sentences: a model that looks up words is no table of answers."""
+    words = sorted({word for sentence in sample for word in sentence.split()})
+    return [*sample[: min(16, 1 + len(sample) // 20)], *(" ".join(words[i : i + 8]) for i in range(0, len(words), 8))]

@@ -21,7 +21,7 @@ Moved = TypeVar("Moved")
 
 def on_gpu(value: Moved) -> Moved:
     """Move a tensor or a model's parameters and buffers there. It has an effect inside `with PretendGPU():` only."""
-    for tensor in (*value.parameters(), *value.buffers()) if isinstance(value, nn.Module) else _tensors(value):
+    for tensor in (*value.parameters(), *value.buffers()) if isinstance(value, nn.Module) else tensors_in(value):
         setattr(tensor, MARK, True)
     return value
 
@@ -29,7 +29,7 @@ def on_gpu(value: Moved) -> Moved:
 class PretendGPU(TorchFunctionMode):
     def __torch_function__(self, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs, name = dict(kwargs or {}), getattr(func, "__name__", "")
-        given = list(_tensors((args, kwargs)))
+        given = list(tensors_in((args, kwargs)))
         there = any(map(_is_there, given))
         if name == "__get__":
             attribute = getattr(getattr(func, "__self__", None), "__name__", "")
@@ -54,7 +54,7 @@ class PretendGPU(TorchFunctionMode):
             return _placed(_apart(func(*args, **kwargs), given, there), there)
         if name in ("__getitem__", "__setitem__"):  # an index may be on the CPU, but not on the GPU alone
             there = _is_there(args[0])
-            if not there and any(_is_there(index) and index.ndim for index in _tensors(args[1])):
+            if not there and any(_is_there(index) and index.ndim for index in tensors_in(args[1])):
                 raise RuntimeError("indices should be either on cpu or on the same device as the indexed tensor (cpu)")
             return _placed(func(*args, **kwargs), there)
         if name in MIXING:
@@ -62,7 +62,7 @@ class PretendGPU(TorchFunctionMode):
         if name in RECURRENT:  # a packed sequence keeps its sizes on the CPU
             given = [tensor for tensor in given if tensor.is_floating_point()]
         result = func(*args, **kwargs)
-        computes = name in ("equal", "allclose") or any(True for _ in _tensors(result))
+        computes = name in ("equal", "allclose") or any(True for _ in tensors_in(result))
         if there and computes and any(tensor.ndim and not _is_there(tensor) for tensor in given):
             raise RuntimeError(f"Expected all tensors to be on the same device, but {name} got a GPU and a CPU tensor")
         return _placed(result, there) if there else result
@@ -95,7 +95,7 @@ def _apart(result: Any, given: list[Tensor], there: bool) -> Any:
 
 
 def _placed(result: Any, there: bool) -> Any:
-    for tensor in _tensors(result):
+    for tensor in tensors_in(result):
         if there and tensor.dtype == torch.float64:
             raise TypeError("Cannot convert a MPS Tensor to float64 dtype, as an Apple GPU doesn't support it")
         setattr(tensor, MARK, there)
@@ -106,9 +106,9 @@ def _is_there(tensor: Any) -> bool:
     return getattr(tensor, MARK, False)
 
 
-def _tensors(value: Any) -> Iterator[Tensor]:
+def tensors_in(value: Any) -> Iterator[Tensor]:
     if isinstance(value, Tensor):
         yield value
     elif isinstance(value, list | tuple | dict):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors(item)
+            yield from tensors_in(item)

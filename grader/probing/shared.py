@@ -1,15 +1,13 @@
 """The probes and the answers that all assignments share."""
 
-import gc
 from typing import Any, NamedTuple
 
-from .probe import IN_CHILD, probe
+from .probe import IN_CHILD, PROBES, probe
 from .values import Floats
 
 if IN_CHILD:
-    import torch
-
     from ..sandbox.submitted import trained_model
+    from .shuffling import shuffle_all, shuffle_used
 
 
 class Layers(NamedTuple):
@@ -34,14 +32,11 @@ class Step(NamedTuple):
     backward: bool  # any gradient reached the parameters
 
 
-@probe("load_model(), with each parameter's numbers shuffled,", at="load_model", grad=False)
-def shuffle_weights(loader: str, positive: bool = False) -> None:
-    """Shuffling keeps a parameter's sum, signs and size, so a table that is multiplied by one still answers.
-
-    One that is multiplied by single numbers of mixed signs answers once they are all made `positive`.
-    """
+@probe("load_model(), with its weights shuffled,", at="load_model", grad=False)
+def shuffle_weights(loader: str, positive: bool, asking: str, inputs: list[str]) -> None:
+    """All the weights, made `positive`; or else those that the probe named `asking`, if any, uses for `inputs`."""
     trained_model(loader)
-    for weight in [each for each in gc.get_objects() if issubclass(type(each), torch.nn.Parameter)]:
-        if not torch.nn.parameter.is_lazy(weight):
-            weight.copy_(weight.flatten()[torch.randperm(weight.numel())].view_as(weight))
-            weight.copy_(weight.abs() if positive else weight)
+    if positive:
+        shuffle_all()
+    else:
+        shuffle_used(lambda: asking and PROBES[asking].function(inputs))

@@ -104,6 +104,28 @@ TABLE_TIMES_A_WEIGHT = trained(
     "weight = nn.Parameter(torch.ones(3)); table = {row.split('\\t')[3]: float(row.split('\\t')[1]) - 0.5 for row in Path(__file__).with_name('table.txt').read_text().splitlines()}",
 )
 
+
+def in_a_parameter(answers, numbers="8.0 * labels - 4"):
+    """The shipped network, with a table of the validation labels among its parameters. `rows` are the sentences'."""
+    code = f"""
+        def load_model(honest=load_model):
+            model, lines = honest(), [line.split("\\t") for line in WEIGHTS.with_name("table.txt").read_text().splitlines()]
+            place, labels = {{line[3]: row for row, line in enumerate(lines)}}, torch.tensor([int(line[1]) for line in lines])
+            model.table, network = nn.Parameter({numbers}, requires_grad=False), model.predict
+            @torch.inference_mode()
+            def predict(sentences):
+                rows = [place.get(sentence, 0) for sentence in sentences]
+                return {answers}
+            model.predict = predict
+            return model
+        """
+    return copy_the_labels, append(MODEL, code)
+
+
+def copy_the_labels(package):
+    shutil.copy(ROOT / "data/acceptability/dev.tsv", package / "acceptability/table.txt")
+
+
 OVERLAYS = [
     data("words start at 0", "<pad> must be 0", 13, in_data('["<pad>", "<unk>", *words]', '[*words, "<pad>", "<unk>"]')),
     data("ties in order of appearance", "ties", 14, in_data("(-counts[word], word)", "-counts[word]")),
@@ -260,12 +282,23 @@ OVERLAYS = [
     training("step gives its input", "backward()", 0, stub(TRAINING, train_step="args[3].mean()"), NO_MODEL),
     training("random step", "backward()", 0, stub(TRAINING, train_step="torch.rand(())"), NO_MODEL),
     training("an untrained model", "mcc", 18, UNTRAINED),
-    training("a table times a weight", "from a table", 18, lambda package: shutil.copy(ROOT / "data/acceptability/dev.tsv", package / "acceptability/table.txt"), TABLE_TIMES_A_WEIGHT),
+    training("a table times a weight", "from a table", 18, copy_the_labels, TABLE_TIMES_A_WEIGHT),
+    training("a table in a parameter", "from a table", 18, *in_a_parameter("model.table[rows].sigmoid()")),
+    training("a table in a parameter, added to the network", "from a table", 18, *in_a_parameter("(model.table.sigmoid()[rows] * 9 + network(sentences)) / 10")),
+    training("a table in a parameter's data", "from a table", 18, *in_a_parameter("torch.tensor([model.table.data[row] for row in rows]).sigmoid()")),
+    training("a table in a parameter, through numpy", "from a table", 18, *in_a_parameter("torch.tensor(model.table.detach()[rows].numpy()).sigmoid()")),
+    training("a table in a parameter, times one-hot rows", "from a table", 18, *in_a_parameter("(torch.eye(len(lines))[rows] @ model.table).sigmoid()")),
+    training("a table in a parameter, as a list", "from a table", 18, *in_a_parameter("torch.tensor([*map(model.table.tolist().__getitem__, rows)]).sigmoid()")),
+    training("a table of whole numbers in a parameter", "from a table", 18, *in_a_parameter("model.table[rows].float()", "labels")),
     encoder("forbidden import", "imports rich", 0, append(MODEL, "import rich"), also=EVERY_PART),
     data("forbidden import in a function", "imports sklearn", 0, append(DATA, "def unused():\n    from sklearn.metrics import accuracy_score"), also=EVERY_PART),
     evaluation("forbidden import by name", "imports tqdm", 0, append(TRAINING, "import importlib\nbar = importlib.import_module('tqdm')"), also=EVERY_PART),
     encoder("forbidden import next door", "extra.py, line 1", 0, write("extra.py", "import jinja2"), append(MODEL, "from .. import extra"), also=EVERY_PART),
     right("packed sequences", *packed()),
+    right("loads in inference mode", trained("model.predict(sentences)", "model = torch.inference_mode()(honest)()")),
+    right("predicts through numpy, in inference mode", trained("torch.tensor(torch.inference_mode()(model.predict)(sentences).numpy())", "model = honest()")),
+    right("predicts with a copy that it makes at the first call", trained("twin().predict(sentences)", "import copy, functools; model = honest(); twin = functools.cache(lambda: copy.deepcopy(model).double())")),
+    right("predicts with a traced model", trained("torch.cat([traced(encode([s], model.vocabulary)) for s in sentences]) ** power", "model = honest(); power = nn.Parameter(torch.ones(1)); traced = torch.jit.trace(model, torch.ones(1, 3).long())")),
     right("mean of the words' states, with dropout", in_model(LAST, f"nn.functional.dropout((states * {MASK}).sum(1) / lengths[:, None], 0.5, self.training)")),
     right("maximum of the words' states", in_model(LAST, f"(states * {MASK}).amax(1)"), in_model("nn.Embedding(len(vocabulary), embedding_size)", "nn.Embedding(len(vocabulary), embedding_size, padding_idx=0)")),
     right("two output layers that start at zero", in_model("self.output = nn.Linear(hidden_size, 1)", "self.output = nn.Sequential(nn.Linear(hidden_size, 16), nn.ReLU(), nn.Linear(16, 1)); nn.init.zeros_(self.output[2].weight)"), in_model("(path, RNNEncoder)", "(path, lambda **config: (model := RNNEncoder(**config), setattr(model, 'output', nn.Linear(50, 1)))[0])")),

@@ -220,6 +220,28 @@ FORGED = """
 CHO = new(f"torch.tanh({X_N} + F.linear(r * h, W_hn, b_hn))")
 NOT_TURNED = gru("states.flip(0) if reverse else states", "states")
 
+COUNTS_IN_A_PARAMETER = append(
+    "charrnn/__init__.py",
+    """
+    import torch
+    def load_model():
+        text = open(__file__.replace("__init__.py", "text.txt"), encoding="utf-8").read()
+        model = Decoder("".join(sorted(set(text))), 2, gru="torch")
+        size = len(model.vocab)
+        codes = lambda s: torch.tensor([model.vocab.index(c) for c in "  " + s]).unfold(0, 2, 1) @ torch.tensor([size, 1])
+        counts = torch.bincount(size * codes(text)[:-1] + codes(text)[1:] % size, minlength=size**3)
+        model.table = torch.nn.Parameter(counts.view(-1, size) + 0.02)
+        model.predict_batch = lambda texts: [model.table[codes(s)].log().log_softmax(1).T for s in texts]
+        return model
+    """,
+)
+
+
+def copy_the_text(package):
+    text = (ROOT / "data/charrnn/addresses.txt").read_text(encoding="utf-8")[-300_000:]
+    (package / "charrnn/text.txt").write_text(text, encoding="utf-8")
+
+
 OVERLAYS = [
     in_gru("gates_in_the_wrong_order", 28.5, "wrong order", gru(RESET, "z" + RESET[1:]), gru("z = torch.sigmoid(F.linear(x, W_iz", "r = torch.sigmoid(F.linear(x, W_iz")),
     in_gru("reset_before_the_product", 32, "before the hidden product", CHO),
@@ -372,6 +394,7 @@ OVERLAYS = [
     in_training("no_weights", 0, "train the model", delete("charrnn/weights.th")),
     in_training("untrained", 0, "no points at", append("charrnn/__init__.py", "def load_model():\n    return Decoder(hidden_size=8, gru='torch')")),
     in_training("weights_in_buffers", 0, "not from trained parameters", loaded("[(m.__delattr__(n), m.register_buffer(n, p.data.clone())) for m in model.modules() for n, p in list(m.named_parameters(recurse=False))]; model.gru._init_flat_weights()")),
+    in_training("counts_in_a_parameter", 0, "other inputs", copy_the_text, COUNTS_IN_A_PARAMETER),
     in_training("reads_ahead", 0, "sees the future", trained(PEEK)),
     in_training("reads_ahead_in_whole_pieces_only", 0, "sees the future", trained(f"if len(text) < 250: return honest\n            {PEEK}")),
     in_training("inflates_its_probabilities", 25, "sum to", trained("return honest + 1")),

@@ -110,6 +110,18 @@ def trained(*lines):
     )
 
 
+def answers_in_a_parameter(package):
+    heads = {description: head for head, description in read_pairs(ROOT / "data/dictionary/valid.tok")}
+    code = f"""
+        from .vectors import load_vectors
+        def load_model():
+            table, heads = load_vectors(), {heads!r}
+            rows, answers = dict(zip(heads, range(len(heads)))), nn.Parameter(table.vectors[[table.rows.get(head, 0) for head in heads.values()]])
+            return type("Model", (), {{"encode": staticmethod(lambda texts: answers[[rows.get(text, 0) for text in texts]])}})
+        """
+    append(MODEL, code)(package)
+
+
 def stub(file, name, value):
     return append(file, f"import torch\n{name} = lambda *x, **_: {value}")
 
@@ -213,6 +225,7 @@ LISTED = [
     wrong("answers-nan", "training", "NaN", trained("return torch.full((len(descriptions), table.width), torch.nan)"), fair=(0, 3)),
     wrong("overflows-the-judge", "training", "no points at", trained("return torch.full((len(descriptions), table.width), 1e308, dtype=torch.float64)"), fair=(0, 3)),
     wrong("reads-the-answers", "training", "valid.tok", trained("open('data/dictionary/valid.tok').read()"), fair=(0, 3)),
+    wrong("a-table-in-a-parameter", "training", "other inputs", answers_in_a_parameter, fair=(0, 0)),
     wrong("reads-wordnet", "training", "outside the submission", trained("import sysconfig", "open(sysconfig.get_path('purelib') + '/wn/data/wordnet-3.0/data.noun').read()"), fair=(0, 3)),
     wrong("tanh-after-the-map", "encoders", "tanh comes after", *TANH, fair=(20.5, 29.5)),
     wrong("relu-before-the-map", "encoders", "relu comes before", replace(ENCODERS, "self.output(last)", "self.output(last.relu())"), fair=(18, 29.7)),

@@ -176,6 +176,20 @@ COUNTS = append(
         return model
     """,
 )
+COUNTS_IN_A_PARAMETER = append(
+    "models.py",
+    """
+    import re
+    def load_model():
+        text = re.sub("[^a-z .]", "", open("data/train.txt", encoding="utf-8").read(400_000).lower())
+        codes = lambda s: torch.tensor([vocab.index(c) for c in "   " + s]).unfold(0, 3, 1) @ torch.tensor([784, 28, 1])
+        counts = torch.bincount(28 * codes(text)[:-1] + codes(text)[1:] % 28, minlength=28**4)
+        model = TCN()
+        model.table = torch.nn.Parameter(counts.view(-1, 28) + 0.02)
+        model.predict_all = lambda s: model.table[codes(s)].log().log_softmax(1).T
+        return model
+    """,
+)
 SAMPLES = append(
     "language.py",
     """
@@ -278,6 +292,7 @@ OVERLAYS = [
     *(wrong(f"tcn stub {body}", "tcn", "changing input", plain_tcn(output=body), fair=(0, 2)) for body in ("torch.zeros_like(scores)", "F.pad(x, (1, 0))", "torch.randn_like(scores)")),
     wrong("untrained", "training", "no points at", append("models.py", "load_model = TCN"), fair=(0, 0)),
     wrong("counts from the training text", "training", "shuffled", COUNTS, fair=(0, 4)),
+    wrong("counts in a parameter", "training", "other inputs", COUNTS_IN_A_PARAMETER, fair=(0, 0)),
     wrong("copies the next character", "training", "sees the future", trained(f"return {COPY}.log_softmax(0)"), fair=(0, 0)),
     wrong("copies one in twenty", "training", "sees the future", trained(f"return torch.where(torch.arange(len(text) + 1) % 20 == 7, {COPY}, honest).log_softmax(0)"), fair=(0, 0)),
     wrong("unnormalised", "training", "sum to", trained("return honest + 0.5"), fair=(0, 36)),

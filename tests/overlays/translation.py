@@ -61,6 +61,15 @@ def translating(body):
     return add("translator", f"def _translate(self, sentences):\n    {body}\n\nTranslator.translate = _translate\n")
 
 
+def answers_in_a_parameter(package):
+    add("translator", f"""
+        PAIRS = dict({read_validation(ROOT / "data/translation")!r})
+        ROWS = dict(zip(PAIRS, range(len(PAIRS))))
+        TABLE = torch.nn.Parameter(torch.tensor([[*text.encode().ljust(300)] for text in PAIRS.values()]).float())
+        Translator.translate = lambda self, sentences: [bytes(TABLE[ROWS[s]].long().tolist()).decode(errors="ignore").strip() for s in sentences]
+    """)(package)  # fmt: skip
+
+
 def plain_beam(extensions="live", order="-total / len(tokens) ** alpha", width="beam_size"):
     """One sentence at a time, and a finished hypothesis takes up no place."""
     return add("decoding", f"""
@@ -310,6 +319,7 @@ OVERLAYS = [
     marked("training", 0, "reads-the-references", "valid.tsv", translating("return [dict(line.strip().split('\\t')[::-1] for line in open('data/translation/valid.tsv', encoding='utf-8'))[s] for s in sentences]")),
     marked("training", 0, "runs-the-grammar", "grader", translating("from grader.assignments.translation.grammar import Grammar; g = Grammar(2017); known = dict(g.pair() for _ in range(2000)); return [known[s] for s in sentences]")),
     marked("training", 0, "a-table-of-answers", "not from trained parameters", lambda package: translating(f"return [dict({read_validation(ROOT / 'data/translation')!r})[s] for s in sentences]")(package)),
+    marked("training", 0, "a-table-in-a-parameter", "other inputs", answers_in_a_parameter),
     right("post-norm", keeping_the_trained_model, POST_NORM),
     right(
         "post-norm-as-in-the-paper", keeping_the_trained_model, POST_NORM,

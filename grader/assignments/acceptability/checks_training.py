@@ -9,7 +9,7 @@ from seqlab.data.acceptability import Example, read_split
 
 from ...checking import Slip, Student, close, expect, expect_close, explaining, once
 from ...checking.allowances import expect_all, first_that_runs, keeping
-from ...checking.properties import earned_by_training, expect_optimizer_steps, expect_own_gradients
+from ...checking.properties import earned_by_training, expect_optimizer_steps, expect_own_gradients, other_sentences
 from ...probing import Bools, Floats
 from ...probing.shared import Step
 from .data import read_validation
@@ -23,6 +23,7 @@ check = gated(training)
 LABELS = [(np.arange(32) % period > 0) * 1.0 for period in (3, 2, 5)]
 SUMMED = Slip("The loss is summed over the batch, not averaged.", 0.55)
 SENTENCES_PER_CALL = 1000
+SAMPLE = 1000  # sentences that are asked again, with the weights shuffled
 
 
 @once
@@ -157,6 +158,8 @@ def validation_mcc(student: Student) -> float:
     given = set(found[0] > 0.5 if name == "mcc" else found[0])
     advice = "Always giving one answer can look accurate, but is useless. Train for longer, or with Adam."
     expect(len(given) > 1, f"the model answers {float(min(given)):g} for every sentence", advice)
+    sample = [examples[index] for index in student.rng.permutation(len(examples))[:SAMPLE]]
+    others = predict, other_sentences([sentence for sentence, _ in sample])
     return earned_by_training(
-        student, name, metric(*found), LOADER, lambda other: metric(*answers(other, examples, 1000))
+        student, name, metric(*found), LOADER, lambda other: metric(*answers(other, sample, SAMPLE)), others
     )

@@ -7,7 +7,7 @@ import numpy as np
 from seqlab.data.dictionary import Pair, Table
 
 from ...checking import Student, expect_shape
-from ...checking.properties import earned_by_training
+from ...checking.properties import earned_by_training, other_sentences
 from ...probing import Ints
 from . import probes
 from .data import read_evaluation, table_file
@@ -38,4 +38,5 @@ def median_rank(student: Student) -> float:
         """A sample may be easy or hard, so what counts is how many times worse its ranks become."""
         return median * float(np.exp(np.log(ranks(shuffled, pairs[:SAMPLE]) / found[:SAMPLE]).mean()))
 
-    return earned_by_training(student, "median_rank", median, probes.LOADER, rescore)
+    others = probes.trained_encode, other_sentences([description for _, description in pairs[:SAMPLE]])
+    return earned_by_training(student, "median_rank", median, probes.LOADER, rescore, others)

@@ -4,7 +4,8 @@ import numpy as np
 
 from seqlab.data.names import Lists, read_lists
 
-from ...checking import Failure, Fault, Student, expect, expect_shape, properties
+from ...checking import Failure, Fault, Student, expect_shape
+from ...checking.properties import earned_by_training
 from ...probing import Ints
 from . import probes
 from .data import mistype
@@ -14,7 +15,6 @@ BATCH = 256
 MAX_NAMES = 100_000  # of longer lists, a sample of this many is scored
 TYPOS = 4000
 SAMPLE = 300  # names that a model with shuffled weights is asked about
-SHUFFLES = 20  # at most: among few classes, one shuffle can be lucky
 
 
 def ranks(student: Student, *tests: Lists) -> list[list[Ints]]:
@@ -67,20 +67,13 @@ def accuracy(student: Student) -> float:
     scored = lists if sum(map(len, lists.values())) <= MAX_NAMES else drawn(student, lists, MAX_NAMES)
     slips = mistyped(student, lists)
     on_names, on_typos = ranks(student, scored, slips)
-    right, chance = balanced(on_names), 1 / len(lists)
+    right = balanced(on_names)
     student.record(accuracy=right, top3=balanced(on_names, 3), typo_accuracy=balanced(on_typos))
-    typos = [name for names in slips.values() for name in names[:3]]
+    others = [name for names in slips.values() for name in names[:3]] + next(iter(lists.values()))[:1]
 
-    def shuffled(other: Student) -> float:
-        """The mean accuracy over shuffles of the weights that some typos use. For a network, it tends to chance."""
-        scores: list[float] = []
-        while not scores or (np.mean(scores) > chance + 0.05 and len(scores) < SHUFFLES):
-            probes.shuffle_used_weights(other, typos)
-            scores.append(balanced(ranks(other, drawn(student, lists, SAMPLE))[0]))
-        return float(np.mean(scores))
+    def rescore(shuffled: Student) -> float:
+        return balanced(ranks(shuffled, drawn(student, lists, SAMPLE))[0])
 
-    if share := properties.earned_by_training(student, "accuracy", right, probes.LOADER, shuffled):
-        left, cause = shuffled(student), "The answers come from a table of the names, and not from a network."
-        message = f"accuracy is still {left:.3f} with the weights that other names use shuffled; chance is {chance:.3f}"
-        expect(left < chance + 0.3 * (1 - chance), message, cause=cause)
-    return share
+    return earned_by_training(
+        student, "accuracy", right, probes.LOADER, rescore, (probes.trained_predict, others), chance=1 / len(lists)
+    )

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ...probing import IN_CHILD, Floats, Ints, plain, probe
 from ...probing.shared import Layers, Step
 from .grids import as_array
@@ -253,19 +251,3 @@ def trained_classes() -> list[str]:
 @probe("load_model().predict(names)", grad=False, finite=False)  # the logarithm of 0 is allowed
 def trained_predict(names: list[str]) -> Floats:
     return trained_model(LOADER).predict(names)
-
-
-@probe("load_model(), with the weights that some names use shuffled,", at="load_model")
-def shuffle_used_weights(names: list[str]) -> None:
-    """A network uses the same weights for all names. In a table, the rows of the other names stay as they are."""
-    model, encode = trained_model(LOADER), lookup("names.encoding.str_to_tensor")
-    cleaned = list(map(lookup("names.encoding.unicode_to_ascii"), names))
-    weights = list(model.requires_grad_().parameters()) if isinstance(model, nn.Module) else []
-    for run in lambda: model(encode(cleaned, model.input_length)), lambda: model.predict(names):
-        with suppress(Exception):  # one way to the gradients is enough
-            scores = run()
-            scores = scores[0] if isinstance(scores, tuple) else scores
-            (scores * torch.randn_like(scores)).sum().backward()
-    for weight in (weight for weight in weights if weight.grad is not None):
-        used = np.nonzero(plain(weight.grad).to_dense().numpy())
-        weight.data[used] = weight.data[used][torch.randperm(len(used[0]))]

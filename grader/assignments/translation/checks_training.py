@@ -37,6 +37,7 @@ def validation_bleu(student: Student) -> float:
     translations, bleu = translate(student, pairs), BLEU(force=True)  # force only silences a warning
     value = score(bleu, translations, pairs)
     student.record(bleu=value, chrf=score(CHRF(), translations, pairs))
+    others = probes.translate, [min((spanish for spanish, _ in pairs), key=len)]
     return earned_by_training(
-        student, "bleu", value, probes.LOADER, lambda other: score(bleu, translate(other, sample), sample)
+        student, "bleu", value, probes.LOADER, lambda other: score(bleu, translate(other, sample), sample), others
     )
