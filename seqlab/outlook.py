@@ -13,10 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .data.curve import CURVE, Curves, Recipe, read_curve
+from .data.curve import BUILT_IN_CURVES, CURVE, Curves, Recipe, read_curve
 from .settings import BUILT_IN, Settings
 
-BUILT_IN_CURVES = Path(__file__).with_name("curves")
 USUAL_RATES = {"sgd": (5e-3, 2), "adagrad": (3e-3, 1)} | dict.fromkeys(("adam", "adamw", "rmsprop"), (2e-4, 0.025))
 Scales = dict[str, list[list[float]]]  # for each metric, [value, points] from no points to full marks
 

@@ -19,6 +19,7 @@ from ..run_folders import CURVES, RESULT
 from . import DataError, read_text
 
 CURVE = "curve.json"
+BUILT_IN_CURVES = Path(__file__).parents[1] / "curves"
 POINTS = 60
 Curves = dict[str, dict[int, float]]  # name -> step -> value
 

@@ -9,6 +9,7 @@ from grader.staff import StaffError
 from grader.staff.data import sources
 from grader.staff.data.splitting import words
 from seqlab.data import DataError
+from seqlab.data.curve import BUILT_IN_CURVES, read_curve
 from tests.setup.samples import contents, sentences, zipped
 
 HELD_OUT = {
@@ -91,6 +92,7 @@ def test_each_course_has_its_own_secret_and_seed_but_all_of_the_names(staff):
     for path in Path("data/names").glob("*.txt"):
         assert Path("one/public/names", path.name).read_bytes() == path.read_bytes().replace("’".encode(), b"'")
     assert b"Faker" in Path("one/public/names/CREDITS.md").read_bytes()
+    assert read_curve(Path("one/public/names/curve.json")) == read_curve(BUILT_IN_CURVES / "names.json")
     assert os.name == "nt" or not any(Path("one", name).stat().st_mode & 0o077 for name in ("secret", "hidden"))
 
 

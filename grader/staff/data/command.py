@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from seqlab.data import DataError, read_text
+from seqlab.data.curve import BUILT_IN_CURVES, CURVE
 
 from ... import assignments
 from ...datasets import write_text
@@ -175,6 +176,10 @@ def make(setup: AssignmentSetup, source: Source, secret: bytes, scratch: Path, o
         targets_of(setup.name, folder)
     except (DataError, StaffError) as error:
         raise StaffError(re.sub(re.escape(str(scratch)) + r"[/\\]\w+[/\\]?", "the data's ", str(error))) from None
+    # The recipe's curve on the built-in data also holds for a split of it.
+    if folder == find(assignments.load(setup.name), BUILT_IN):
+        for curve in BUILT_IN_CURVES.glob(f"{setup.name}.json"):
+            shutil.copyfile(curve, scratch / PUBLIC / CURVE)
     (out / PUBLIC).mkdir(exist_ok=True)
     (out / HIDDEN).mkdir(mode=0o700, exist_ok=True)
     if not (out / HIDDEN / MARKER).exists():
