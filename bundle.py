@@ -104,13 +104,14 @@ def unwritten(path: Path, source: bytes) -> Iterator[str]:
     except (SyntaxError, ValueError) as error:
         yield f"{path} has a syntax error: {error}"
         return
+    owners = {each: f"{node.name}." for node in ast.walk(tree) if isinstance(node, ast.ClassDef) for each in node.body}
     for function in ast.walk(tree):
         if isinstance(function, ast.FunctionDef):
             for statement in function.body:
                 text = ast.unparse(statement) if isinstance(statement, ast.Raise) else ""
                 marks = " ".join([text, *map(ast.unparse, function.decorator_list)]).lower()
                 if text.startswith("raise NotImplementedError") and "abstract" not in marks:
-                    yield f"{function.name} is not written yet ({path}:{statement.lineno})"
+                    yield f"{owners.get(function, '')}{function.name} is not written yet ({path}:{statement.lineno})"
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:

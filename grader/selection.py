@@ -23,6 +23,8 @@ def select(assignment: Assignment, part: Part, settings: Settings, folder: Path)
         # A stub's whole name, or a class's: a part of one, such as "init", would match too much.
         if any(keyword == name.lower() or keyword in name.lower().split(".") for _, name in stubs):
             return part.checks
+    if any(keyword == other.name for other in assignment.parts):  # a part's whole name means that part alone
+        return part.checks if keyword == part.name else []
     chosen: set[Check] = set()
     for check in reversed(part.checks):
         if check in chosen or keyword in f"{part.name}\n{check.name}\n{check.title}".lower():

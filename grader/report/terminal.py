@@ -47,14 +47,13 @@ def show(
     console, problems = console or Console(highlight=False), problems_of(report.assignments)
     unwritten = [problem for problem in problems if problem.first.cause == "unwritten"]
     faults = [problem for problem in problems if problem.first.cause != "unwritten"]
+    begins_with_stubs = bool(unwritten) and problems[0] is unwritten[0]  # writing them comes before training
+    _show_unwritten(console, unwritten if begins_with_stubs else [])
     for number, problem in enumerate(faults if verbosity else faults[:SHOWN], 1):
         _show_problem(console, number, problem, verbosity)
     if not verbosity and len(faults) > SHOWN:
         _say(console, Text(f"and {len(faults) - SHOWN} more: -v lists them\n", "dim"), 0)
-    for problem in unwritten:
-        _say(console, Text.assemble(problem.first.message, (f"  {problem.first.where}", "cyan")), 0)
-    if unwritten:
-        console.print()
+    _show_unwritten(console, [] if begins_with_stubs else unwritten)
     numbers = {id(check): number for number, problem in enumerate(faults, 1) for check in problem.checks}
     for assignment in report.assignments:
         console.print(Text.assemble((f"{assignment.name}: {assignment.title}  ", "bold"), _points(assignment)))
@@ -99,6 +98,13 @@ def _notes(report: Report, is_zip: bool) -> Iterator[str]:
         )
     if report.incomplete:
         yield "INCOMPLETE: the checks marked 'error' could not be run, through no fault of the submission."
+
+
+def _show_unwritten(console: Console, unwritten: list[Problem]) -> None:
+    for problem in unwritten:
+        _say(console, Text.assemble(problem.first.message, (f"  {problem.first.where}", "cyan")), 0)
+    if unwritten:
+        console.print()
 
 
 def _show_problem(console: Console, number: int, problem: Problem, verbosity: int) -> None:

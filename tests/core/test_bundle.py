@@ -61,12 +61,12 @@ def test_one_assignment_alone(folder):
 def test_it_warns_of_missing_weights_and_stubs(folder, capsys):
     (folder / "tcn.th").unlink()
     (folder / "names/weights.th").write_bytes(b"version https://git-lfs.github.com/spec/v1")
-    (folder / "language.py").write_bytes(b"def beam_search():\n    'doc'\n    raise NotImplementedError('x')\n")
+    (folder / "language.py").write_bytes(b"class Beam:\n  def search(self):\n    raise NotImplementedError('x')\n")
     (folder / "models.py").write_bytes(b"def predict_all():\n    raise NotImplementedError('Abstract function')\n")
     bundle.bundle(folder, "a", [])
     weights, stub, pointer = capsys.readouterr().err.splitlines()
     assert "tcn.th" in weights and "LFS" in pointer
-    assert "beam_search is not written yet" in stub and "language.py:3" in stub
+    assert "Beam.search is not written yet" in stub and "language.py:3" in stub
 
 
 def test_the_reference_draws_no_warning():

@@ -14,7 +14,7 @@ from grader.settings import Settings
 from grader.watch import Watcher
 from tests.core.test_explain import OFF_BY_ONE
 from tests.core.test_unruly import misbehaving
-from tests.overlays import ROOT, append, replace
+from tests.overlays import ROOT, append, delete, replace
 
 CODE = tuple(f"language.{part}" for part in ("log_likelihood", "sample_random", "tcn"))
 
@@ -118,3 +118,16 @@ def test_pytest_and_the_grader_agree(edits, submission, grade, python, small_dat
             said = tests.pop(f"test_check[language.{part.name}.{check.name}]")
             assert said is None if check.status == "passed" else check.message in said and check.hint in said
     assert not tests
+
+
+def test_a_parts_name_grades_that_part_alone(submission, grade):
+    """A check of beam_search has average_log_likelihood in its title."""
+    [language] = grade(submission(), keyword="log_likelihood").assignments
+    assert [part.name for part in language.parts] == ["log_likelihood"]
+
+
+def test_stubs_are_listed_before_missing_weights(submission, python, tmp_path, small_data):
+    stub = append("language.py", "def sample_random(model, max_length=100):\n    raise NotImplementedError\n")
+    package = submission(stub, delete("tcn.th"))
+    said = python("-m", "grader", package, "--data", small_data, cwd=tmp_path).stdout
+    assert said.index("sample_random is not written yet") < said.index("there are no weights")
