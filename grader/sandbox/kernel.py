@@ -4,7 +4,9 @@ import ctypes
 import errno
 import math
 import os
+import stat
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -109,21 +111,33 @@ def _die_with_parent() -> None:
 
 
 def _restrict_files(landlock: Any, policy: Policy) -> bool:
-    access = landlock.AccessFs
-    read = access.READ_FILE | access.READ_DIR
-    write = access.WRITE_FILE | access.TRUNCATE
-    manage = access.MAKE_REG | access.MAKE_DIR | access.REMOVE_FILE | access.REMOVE_DIR
+    """By the library's low-level calls: its builder resolves each of the hundreds of paths again, for every child."""
     try:
-        landlock.get_abi_version()
+        version = landlock.get_abi_version()
     except (landlock.LandlockError, OSError):
         return False
-    rules = landlock.Landlock(strict=False)  # an older kernel has fewer kinds of access to refuse
-    for path in filter(os.path.exists, (policy.folder, *policy.readable)):
-        rules.add_path_rule(path, access=read if os.path.isdir(path) else access.READ_FILE)
-    rules.add_path_rule(*policy.listable, access=access.READ_DIR)
-    rules.add_path_rule(os.devnull, access=access.READ_FILE | write)
-    rules.add_path_rule(policy.scratch, access=read | write | manage)
-    rules.apply()
+    access, abi = landlock.AccessFs, landlock.abi
+    known = abi.get_supported_fs(version)  # an older kernel has fewer kinds of access to refuse
+    read, write = access.READ_FILE | access.READ_DIR, (access.WRITE_FILE | access.TRUNCATE) & known
+    manage = access.MAKE_REG | access.MAKE_DIR | access.REMOVE_FILE | access.REMOVE_DIR
+    rules = landlock.create_ruleset(
+        landlock.RulesetAttr(known, abi.get_supported_net(version), abi.get_supported_scope(version))
+    )
+
+    def allow(paths: Iterable[str], to_a_file: int, to_a_folder: int) -> None:
+        for path in paths:
+            with suppress(FileNotFoundError, PermissionError):
+                descriptor = os.open(path, os.O_PATH)
+                allowed = to_a_folder if stat.S_ISDIR(os.fstat(descriptor).st_mode) else to_a_file
+                landlock.add_rule(rules, landlock.PathBeneathAttr(allowed, descriptor))
+                os.close(descriptor)
+
+    allow([policy.folder, *policy.readable], access.READ_FILE, read)
+    allow(policy.listable, 0, access.READ_DIR)
+    allow([os.devnull, policy.scratch], access.READ_FILE | write, read | write | manage)
+    landlock.prctl.set_no_new_privs()
+    landlock.restrict_self(rules, None)
+    os.close(rules)
     return True
 
 

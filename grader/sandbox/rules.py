@@ -36,8 +36,8 @@ class Rules:
     def __init__(self, policy: Policy) -> None:
         self.scratch = Path(policy.scratch)
         self.folder = Path(policy.folder)
-        self.readable = {Path(path) for path in (policy.folder, policy.scratch, *policy.readable)}
-        self.listable = {Path(path) for path in policy.listable}
+        self.readable = set(map(os.path.normcase, (policy.folder, policy.scratch, *policy.readable)))
+        self.listable = set(map(os.path.normcase, policy.listable))
         self.debug = policy.debug
 
     def enforce(self) -> None:
@@ -53,7 +53,7 @@ class Rules:
         if real is None or not real.exists():  # what is missing is missing, as it is for the kernel
             return
         allowed = self.readable | self.listable if listing else self.readable
-        if real not in allowed and allowed.isdisjoint(real.parents):
+        if allowed.isdisjoint(map(os.path.normcase, (real, *real.parents))):
             refuse(f"reading files outside the submission ({os.fsdecode(path)})")
 
     def check_write(self, path: Any) -> None:

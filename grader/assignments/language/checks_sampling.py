@@ -133,6 +133,8 @@ def whole_text(student: Student) -> None:
     if not follows(forgetful, sample(student, forgetful, max_length=20)[0][:20].rstrip("."), slice(-1, None)):
         expect(False, f"{student.asked} does not follow the model's predictions", keeps=0.5)
     text = sample(student, toy, max_length=300)[0][:300].rstrip(".")
+    if follows(toy, text):
+        return
     memory = next((count for count in range(1, 300) if follows(toy, text, slice(-count, None))), None)
     cause = ""
     if memory == 1:
@@ -140,7 +142,7 @@ def whole_text(student: Student) -> None:
     elif memory:
         cause = Slip("Only the last few characters are given to the model. It needs all the text so far.", 0.4)
     message = f"{student.asked} gave {text[:20]!r}..., which is not what a model says that reads the whole text"
-    expect(follows(toy, text), message, cause=cause)
+    expect(False, message, cause=cause)
 
 
 @sampling.check(points=2, backed_by=REAL)
