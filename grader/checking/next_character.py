@@ -3,8 +3,8 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from .failures import Failure, expect, expect_shape
 from .properties import earned_by_training
 from .student import Student
 
-AUDITS = 200  # a model that cheats at 3% of its positions is caught 998 times in 1,000
+AUDITS = 200  # a model that cheats at 3% of its positions is caught 998 times in 1,000, or 995 after a shortcut
 CHARACTERS_PER_CALL = 8000
 FLOOR = -100.0  # a probability of 0 costs this much, so that the mean stays a number
 
@@ -42,11 +42,13 @@ def earned_nll(
     corpus: Corpus,
     vocab: Sequence[str],
     unknown: tuple[float, float] = (0, 0),
+    shortcut: Predict | None = None,
 ) -> float:
     """The share that the model's "nll" earns. `unknown` is the share of the text that is not in `corpus`, and its nll.
 
     `predict(texts)` gives each text's log-probabilities (len(vocab), len(text) + 1), where column i is for
-    character i. No piece is empty, and all their characters are in `vocab`.
+    character i. No piece is empty, and all their characters are in `vocab`. A `shortcut` gives the same for whole
+    pieces, sooner. It is audited against `predict`, and if it fails in any way, `predict` alone decides.
     """
     scorer = _Scorer(predict, corpus, vocab)
 
@@ -58,7 +60,12 @@ def earned_nll(
         scored = scorer.score(other, pieces, np.zeros(len(corpus.starts), dtype=int))
         return with_unknown(float(np.mean([loss for loss, _ in scored])))
 
-    nll, unnormalised = with_unknown(_mean_nll(student, scorer)), scorer.totals[:1]
+    mean = None
+    if shortcut:
+        with suppress(Failure):
+            mean = _mean_nll(student, replace(scorer, predict=shortcut), scorer)
+    nll = with_unknown(_mean_nll(student, scorer, scorer) if mean is None else mean)
+    unnormalised = scorer.totals[:1]
     others = predict, [corpus.piece(0)[:4] + "".join(vocab[-8:])]  # mostly contexts that real text lacks
     share = earned_by_training(student, "nll", nll, loader, rescore, others)
     if unnormalised:  # the training is as good as ever, so this costs little
@@ -67,7 +74,7 @@ def earned_nll(
     return share
 
 
-def _mean_nll(student: Student, scorer: "_Scorer") -> float:
+def _mean_nll(student: Student, scorer: "_Scorer", auditing: "_Scorer") -> float:
     corpus = scorer.corpus
     with ExitStack() as stack, ThreadPoolExecutor(student.cores) as pool:
         children = [student, *(stack.enter_context(student.fresh()) for _ in range(student.cores - 1))]
@@ -81,7 +88,7 @@ def _mean_nll(student: Student, scorer: "_Scorer") -> float:
     student.close()  # no child that has seen the text is left to signal to the auditor
     with student.fresh() as auditor:
         claims = {index: kept[index] for index in _apart(corpus, order, columns)}
-        scorer.audit(auditor, claims, columns)
+        auditing.audit(auditor, claims, columns)
     return float(np.average(losses, weights=corpus.lengths))
 
 

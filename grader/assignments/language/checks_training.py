@@ -6,7 +6,7 @@ from ...checking import Failure, Student, expect_close, log_softmax
 from ...checking.next_character import earned_nll
 from ...checking.properties import expect_optimizer_steps, expect_own_gradients
 from .data import read_windows
-from .probes import train_steps, trained_predict_all
+from .probes import shares_overlaps, train_steps, trained_predict_all, trained_predict_windows
 from .rubric import training
 from .tcn_outputs import SIZE, one_hot
 from .toys import VOCAB
@@ -50,4 +50,5 @@ def train_step(student: Student) -> None:
 def validation_nll(student: Student) -> float:
     """The trained model predicts the validation text"""
     corpus = read_windows(student.data / "valid.txt")
-    return earned_nll(student, trained_predict_all, "models.load_model", corpus, VOCAB)
+    shortcut = trained_predict_windows if shares_overlaps(student) else None
+    return earned_nll(student, trained_predict_all, "models.load_model", corpus, VOCAB, shortcut=shortcut)

@@ -19,6 +19,7 @@ if IN_CHILD:
     from ...probing.models import layers, shaken
     from ...probing.steps import record_steps
     from ...sandbox.submitted import Unusable, lookup, trained_model
+    from .overlaps import predict_windows, reach_of
     from .stand_ins import Operations, Pairs, as_model
 
 BLOCK = {"in_channels": 16, "out_channels": 16, "kernel_size": 3, "dilation": 16}
@@ -133,12 +134,27 @@ def on_a_gpu(x: Floats) -> None:
         model.predict_all("a" * x.shape[2])
 
 
-@probe("load_model().predict_all(text)", grad=False, finite=False)
-def trained_predict_all(texts: list[str]) -> list[Floats]:
+def _trained() -> Any:
     model = trained_model("models.load_model")
     if not isinstance(model, lookup("models.TCN")):
         raise Unusable(f"load_model() returned a {type(model).__name__}, not a TCN")
-    return [model.predict_all(text) for text in texts]
+    return model
+
+
+@probe("load_model().predict_all(text)", grad=False, finite=False)
+def trained_predict_all(texts: list[str]) -> list[Floats]:
+    return [_trained().predict_all(text) for text in texts]
+
+
+@probe("load_model().predict_all(text)", grad=False)
+def shares_overlaps() -> bool:
+    return reach_of(_trained()) is not None
+
+
+@probe("load_model().predict_all(text)", grad=False, finite=False)
+def trained_predict_windows(texts: list[str]) -> list[Floats]:
+    """What `trained_predict_all` gives, sooner, for a model that `shares_overlaps`."""
+    return [columns.numpy() for columns in predict_windows(_trained(), texts, reach_of(_trained()) or 1)]
 
 
 @probe("train_step(model, optimizer, batch)")
