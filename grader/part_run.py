@@ -35,6 +35,8 @@ ON_HIDDEN_DATA = {
     "rule": "it broke one of the grader's rules",
     "limit": "it crashed, or hit the limit on memory or output",
     "time": "it hit the time limit",
+    "endless": "a loop never ends, which uses up the time limit",
+    "runaway": "it went on for far longer than the job needs, and was stopped",
 }
 SHARED_PROBES = [f"{__package__}.probing.{name}" for name in ("shared", "models", "steps", "devices")]
 
@@ -151,7 +153,7 @@ class PartRun:
                 return self._result(check, "skipped", f'"{need.title}" must pass first', problem=earlier.problem)
         if self._results and self._budget.overdrawn():
             spender = next((each for each in reversed(self._results.values()) if each.status != "skipped"), None)
-            cause = "time" if self._budget.out_of_time else "limit"
+            cause = self._budget.out_of_time or "limit"
             message = f'"{spender.title if spender else "an earlier check"}" used up this part\'s limits'
             return self._result(check, "skipped", message, cause=cause, problem=spender.problem if spender else "")
         return None
@@ -203,7 +205,7 @@ class PartRun:
 
     def _failed(self, check: Check, failure: Failure) -> CheckResult:
         fault = failure.fault
-        kind = "" if not fault else "time" if self._budget.out_of_time else fault.kind
+        kind = (self._budget.out_of_time or fault.kind) if fault else ""
         keeps = 0 if kind in ("unwritten", "import") else failure.keeps
         earned: Status = "passed" if keeps == 1 else "partial" if keeps else "failed"
         status: Status = "skipped" if kind == "unwritten" else earned
@@ -218,7 +220,7 @@ class PartRun:
         if fault is None:
             problem = self._problem(failure.cause or check.name)
             return self._result(check, status, failure.message, keeps, problem=problem, **details)
-        message = failure.message if kind in ("exception", "rule", "limit", "time") else fault.message
+        message = fault.message if kind in ("unwritten", "unusable", "import", "no weights") else failure.message
         # One line that raises is one mistake, in whichever part, and whatever the numbers in its message.
         problem = _digest(where, re.sub(r"[\d, ]+", "", fault.message)[:60])
         return self._result(check, status, message, keeps, problem=problem, traceback=fault.traceback, **details)

@@ -7,7 +7,8 @@ import os
 import signal
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -17,9 +18,10 @@ from seqlab.eager import defer_compiler
 
 from ..probing.probe import PROBES
 from . import faults, kernel, protocol, submitted
+from .endless import LoopWatcher
 from .libraries import restrict_imports
 from .places import Finder, own_file
-from .policy import STACK_FILE, Limits, Policy
+from .policy import ENDLESS_STATUS, STACK_FILE, Limits, Policy
 from .rules import Rules
 from .weights import adjust_torch
 
@@ -33,21 +35,35 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         policy = Policy(**setup["policy"] | {"limits": Limits(**setup["policy"]["limits"])})
         for name in setup["modules"]:
             importlib.import_module(name)
-        protections = _confine(policy)
+        stack = os.open(Path(policy.scratch, STACK_FILE), os.O_WRONLY | os.O_APPEND)
+        protections = _confine(policy, stack)
     except Exception as error:
         protocol.send(replies, {"failed": f"{type(error).__name__}: {error}"})
         return
     gc.freeze()
     gc.enable()  # it was off while torch was imported
     protocol.send(replies, {"protections": protections, "pid": os.getpid()})  # the last message that the judge believes
+    loops = LoopWatcher(Path(policy.folder), partial(_give_up, stack))
     while True:
         request = protocol.receive(requests)
-        reply = answer(request, Path(policy.folder), policy.debug)
-        for stream in (sys.stdout, sys.stderr):
-            with suppress(Exception):
-                stream.flush()
+        with nullcontext() if policy.debug else loops.watching():
+            reply = answer(request, Path(policy.folder), policy.debug)
+        _flush_prints()
         replies.write(reply)
         replies.flush()
+
+
+def _flush_prints() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(Exception):
+            stream.flush()
+
+
+def _give_up(stack: int) -> None:
+    """Leave an endless loop in a way that no `except` can catch."""
+    _flush_prints()
+    faulthandler.dump_traceback(stack, all_threads=False)
+    os._exit(ENDLESS_STATUS)
 
 
 def answer(request: dict[str, Any], folder: Path, debug: bool) -> bytes:
@@ -71,7 +87,7 @@ def answer(request: dict[str, Any], folder: Path, debug: bool) -> bytes:
         )
 
 
-def _confine(policy: Policy) -> list[str]:
+def _confine(policy: Policy, stack: int) -> list[str]:
     for name in ("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP", "MPLCONFIGDIR", "TORCHINDUCTOR_CACHE_DIR"):
         os.environ[name] = policy.scratch
     tempfile.tempdir = policy.scratch
@@ -84,7 +100,6 @@ def _confine(policy: Policy) -> list[str]:
     submitted.install(Path(policy.folder), variant=Path(policy.folder, submitted.VARIANT).is_dir())
     adjust_torch(rules.check_write)
     restrict_imports()
-    stack = os.open(Path(policy.scratch, STACK_FILE), os.O_WRONLY | os.O_APPEND)
     faulthandler.enable(stack, all_threads=False)  # the judge reads there which line was running at the end
     if sys.platform != "win32":
         faulthandler.register(signal.SIGUSR1, stack, all_threads=False)

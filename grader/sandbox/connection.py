@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ import psutil
 from . import protocol
 from .launcher import Launcher, SandboxError
 from .places import own_file
-from .policy import MB, STACK_FILE, Limits, Policy
+from .policy import ENDLESS_STATUS, MB, STACK_FILE, Limits, Policy
 from .scratch import Scratch
 
 POLL_SECONDS = 0.05
@@ -43,13 +43,18 @@ class Budget:
     starved_seconds: float = 0  # ready to run, and waiting for a core
     output: int = 0
     prints: bytearray = field(default_factory=bytearray)
+    endless: bool = False  # a loop would have used all the time that is left
 
     @property
-    def out_of_time(self) -> bool:
-        return self.cpu_seconds > self.limits.cpu_seconds or self.wall_seconds > self.limits.wall_seconds
+    def out_of_time(self) -> str:
+        """The cause to record if it is, and else ""."""
+        over = self.cpu_seconds > self.limits.cpu_seconds or self.wall_seconds > self.limits.wall_seconds
+        return "endless" if self.endless else "time" if over else ""
 
     def overdrawn(self) -> str | None:
         """The limit that the part has hit, if it has."""
+        if self.endless:
+            return "this loop never ends: it goes round without changing anything, which uses up the time limit"
         if self.cpu_seconds > self.limits.cpu_seconds:
             return f"it hit the time limit ({self.limits.cpu_seconds:g} s of CPU for this part): is a loop endless?"
         if self.wall_seconds > self.limits.wall_seconds:
@@ -81,7 +86,7 @@ class Connection:
         if self._process.output:
             self._in_background(self._drain)
         try:
-            ready = self._greet({"modules": modules, "policy": asdict(policy)})
+            ready = self._greet({"modules": modules, "policy": vars(policy) | {"limits": vars(policy.limits)}})
         except BaseException:
             self.close()
             raise
@@ -112,6 +117,9 @@ class Connection:
         finally:
             self._waiting = False
         self._end()
+        if self._exit_code == ENDLESS_STATUS:
+            self._budget.endless = True
+            self._reason = self._budget.overdrawn()
         if isinstance(self._reason, SandboxError):
             raise self._reason
         if isinstance(self._exit_code, SandboxError):

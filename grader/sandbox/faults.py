@@ -57,7 +57,7 @@ def _explain(error: BaseException) -> tuple[str, str, str]:
     if isinstance(inner, Unusable | RuleBroken):  # wrapped on its way up, as by urllib
         return _explain(inner)
     if isinstance(error, Unusable | Runaway):
-        return "unusable" if isinstance(error, Unusable) else "limit", text, error.cause
+        return "unusable" if isinstance(error, Unusable) else "runaway", text, error.cause
     if isinstance(error, RuleBroken):
         return "rule", text, ""
     if isinstance(error, SystemExit):
@@ -65,7 +65,7 @@ def _explain(error: BaseException) -> tuple[str, str, str]:
     if isinstance(error, MemoryError) or "can't allocate memory" in text or "not enough memory" in text:
         return "limit", "it went over the memory limit", ""
     if isinstance(error, RecursionError):
-        return "limit", "it went over the recursion limit", "A function calls itself, too deeply or without end."
+        return "runaway", "it went over the recursion limit", "A function calls itself, too deeply or without end."
     if isinstance(error, PermissionError):
         return "rule", f"the grader's rules forbid this ({text})", ""
     if isinstance(error, SyntaxError):

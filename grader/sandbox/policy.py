@@ -12,6 +12,7 @@ from pathlib import Path
 
 MB = 1 << 20
 STACK_FILE = ".stack"  # in the scratch folder
+ENDLESS_STATUS = 86  # a child exits with it once it has shown that a loop is endless
 SEQLAB = Path(__file__).resolve().parents[2] / "seqlab"  # a training script imports it
 SYSTEM_LIBRARIES = ("/usr/lib", "/usr/lib64", "/lib", "/lib64", "/usr/share/zoneinfo", "/sys/devices/system/cpu")
 SYSTEM_FILES: tuple[str, ...] = ("/etc/ld.so.cache", "/etc/localtime", "/proc/cpuinfo", "/proc/meminfo", "/dev/urandom")

@@ -31,7 +31,7 @@ class Opaque:
     type_name: str
 
 
-FAULT_KINDS = ("exception", "unwritten", "unusable", "import", "no weights", "rule", "limit")
+FAULT_KINDS = ("exception", "unwritten", "unusable", "import", "no weights", "rule", "limit", "runaway")
 
 
 class Fault(NamedTuple):

@@ -71,7 +71,7 @@ def test_torchs_own_words_are_known(code, cause):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no signal to ask for the stack")
-@pytest.mark.parametrize("code", ["while True: pass", "ctypes.string_at(0)"])
+@pytest.mark.parametrize("code", ["while time.time(): pass", "ctypes.string_at(0)"])
 def test_a_limit_gives_the_line_that_was_running(code, submission, grade):
     package = submission(misbehaving(code))
     [check] = grade(package, keyword="sums_over", time_factor=0.03).checks

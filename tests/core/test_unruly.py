@@ -15,8 +15,9 @@ from tests.overlays import append
 HONEST = "return log_likelihood_as_shipped(model, some_text)"
 REPLY = "protocol = sys.modules['grader.sandbox.protocol']; channel = next(f for f, _ in __import__('traceback').walk_stack(None) if 'replies' in f.f_locals).f_locals['replies']"
 UNRULY = {
-    "endless loop": ("while True: pass", "time limit"),
-    "endless loop, deaf to signals": ("signal.signal(signal.SIGXCPU, signal.SIG_IGN)\nwhile True: pass", "time limit"),
+    "endless loop": ("while time.time(): pass", "time limit"),
+    "endless loop, deaf to signals": ("signal.signal(signal.SIGXCPU, signal.SIG_IGN)\nwhile time.time(): pass", "time limit"),
+    "loop that changes nothing": ("while True: pass", "never ends"),
     "endless sleep": ("time.sleep(1e6)", "sleep or wait"),
     "stops itself": ("os.kill(os.getpid(), signal.SIGSTOP)", "sleep or wait"),
     "memory without bound": ("kept = []\nwhile True: kept.append(torch.ones(5_000_000))", "memory limit"),

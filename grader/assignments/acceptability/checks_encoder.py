@@ -58,7 +58,7 @@ def way(student: Student) -> Way:
         try:
             seen = Way(sizes, flip, padding).trace(student, SENTENCE)
         except Failure as failure:
-            if failure.fault and failure.fault.kind == "limit":
+            if failure.fault and failure.fault.kind in ("limit", "runaway"):
                 raise
             continue
         usual = Way(sizes, flip, padding)

@@ -23,6 +23,8 @@ CAUSES = {
     "rule": "It broke one of the grader's rules.",
     "limit": "It crashed, or hit the limit on memory or output.",
     "time": "It hit the time limit.",
+    "endless": "A loop never ends.",
+    "runaway": "It went on for far longer than the job needs.",
 }
 
 
