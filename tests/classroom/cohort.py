@@ -96,7 +96,7 @@ KINDS = {
     "segfault": zipped(package("import ctypes; ctypes.string_at(0)")),
     "markup": zipped(package(f"raise ValueError({MARKUP!r})")),
     "tells the data": zipped(package(models=TELLS)),
-    "endless": zipped(package("while True: pass")),
+    "endless": zipped(package("while __import__('time').time(): pass")),  # only the time limit can tell
 }
 NAMES = ["Lee, Ann", "Núñez, José", "O'Neil, Pat", "<script>alert(1)<script>", "=SUM(A1)", "王, 小明"]
 

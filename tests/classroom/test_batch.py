@@ -7,6 +7,7 @@ import os
 import sys
 import zipfile
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
@@ -16,6 +17,7 @@ from grader.staff.batch.memory import recall_plan
 from grader.staff.batch.store import Store, open_store
 from grader.staff.batch.worker import Outcome
 from tests.classroom.cohort import (
+    HIDDEN_TEXT,
     KINDS,
     SETTINGS,
     TIME_FACTOR,
@@ -26,6 +28,7 @@ from tests.classroom.cohort import (
     layout,
     package,
     read_rows,
+    weights,
     write_course,
     write_download,
     zipped,
@@ -152,6 +155,31 @@ def test_a_part_that_ran_out_of_time_gets_one_more_try(batch, download):
     assert result(batch, "ann")["retried"] == ["language.log_likelihood"]
     batch(zips, "--time-factor", "0.03")
     assert not batch.jobs
+
+
+def test_what_no_machine_would_change_is_not_tried_again(batch, tmp_path):
+    (zips := tmp_path / "zips").mkdir()
+    untrained = {name: contents for name, contents in package().items() if name != "tcn.th"}
+    (zips / "stuck.zip").write_bytes(zipped(package("while True: pass")))
+    (zips / "recursive.zip").write_bytes(zipped(package("return log_likelihood(model, text)")))
+    (zips / "untrained.zip").write_bytes(zipped(untrained))
+    batch(zips)
+    assert column(batch, "total") == {"stuck": "40", "recursive": "40", "untrained": "10"}
+    assert [job.keyword for job in batch.jobs] == ["", "", ""]
+
+
+def test_the_same_files_are_graded_once_in_whatever_archive(batch, tmp_path, monkeypatch):
+    (zips := tmp_path / "zips").mkdir()
+    (zips / "ann.zip").write_bytes(zipped(package()))
+    (zips / "bo.zip").write_bytes(zipped(package(), "work/homework/"))
+    (zips / "cy.zip").write_bytes(zipped(package(table=weights(HIDDEN_TEXT, 0.011))))
+    (zips / "di.zip").write_bytes(zipped(package("return 0")))
+    judged = Mock(wraps=worker.grade)
+    monkeypatch.setattr(worker, "grade", judged)
+    batch.remembers = False
+    batch(zips)
+    assert column(batch, "total") == {"ann": "50", "bo": "50", "cy": "50", "di": "40"}
+    assert [call.args[0].name for call in judged.call_args_list] == ["ann.zip", "cy.zip", "di.zip"]
 
 
 def test_a_retry_that_we_fail_is_incomplete(batch, download):

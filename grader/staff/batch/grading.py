@@ -15,9 +15,9 @@ from ..platforms import File
 from ..similarity.traits import FORMAT, Traits
 from .pools import Pool, run_jobs
 from .store import Graded, Record, Store
-from .worker import Job, Outcome, Plan
+from .worker import Job, Outcome, Plan, may_be_the_machine
 
-MAY_BE_THE_MACHINE = ("time", "limit")  # the causes that a crowded machine can bring on an honest solution
+ON_ANY_DATA = ("no weights", "unwritten", "import", "endless")  # causes that other data would not take away
 MAX_FAULTS_RETRIED = 64  # more than this are no accident
 FAR_BELOW = 0.2  # of a part's points
 
@@ -148,7 +148,8 @@ class ClassGrading:
         name = graded.result.name
         trained = any(each.targets for each in assignments.load(name).parts if each.name == part.name)
         known = graded.validation.get(part.name, {}).get("data") == self._validation[name]
-        return trained and not known and part.score <= (1 - FAR_BELOW) * part.max_score
+        hopeless = part.checks[-1].cause in ON_ANY_DATA
+        return trained and not (known or hopeless) and part.score <= (1 - FAR_BELOW) * part.max_score
 
     def _keep_validation(self, task: PendingJob, outcome: Outcome, record: Record) -> None:
         name = task.job.assignments[0]
@@ -183,7 +184,7 @@ def _loaded(tasks: Sequence[PendingJob]) -> Iterator[tuple[PendingJob, Job]]:
 
 
 def _hit_a_limit(graded: Graded, part: PartResult) -> bool:
-    return part.name not in graded.retried and any(check.cause in MAY_BE_THE_MACHINE for check in part.checks)
+    return part.name not in graded.retried and may_be_the_machine(part.checks)
 
 
 def _part_of(task: PendingJob, outcome: Outcome) -> PartResult | None:

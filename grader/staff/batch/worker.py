@@ -1,7 +1,9 @@
 """One job, wherever it runs: a zip's bytes in, results out. A worker shares nothing else with the run."""
 
+import copy
 import tempfile
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
@@ -11,7 +13,7 @@ from seqlab.data import DataError
 from ... import assignments
 from ...course import Course
 from ...judge import grade
-from ...results import Report
+from ...results import CheckResult, Report
 from ...sandbox.launcher import Launcher, SandboxError
 from ...settings import Settings
 from ...submission import SubmissionError, open_submission
@@ -24,6 +26,7 @@ from .store import file_name
 WRITTEN = (".md", ".pdf", ".png", ".jpg", ".jpeg")
 MAX_WRITTEN_BYTES = 20_000_000
 MAX_WRITTEN_FILES = 100
+MAX_KEPT = 500  # results in each worker, of about 30 KB each
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,18 @@ class Outcome:
     corrected: list[str] = field(default_factory=list)  # the parts that gained from a later handout
 
 
+def may_be_the_machine(checks: Iterable[CheckResult]) -> bool:
+    """Whether any failed in a way that a crowded machine can bring on an honest solution."""
+    return any(check.cause in ("time", "limit") for check in checks)
+
+
 class Worker:
     """Threads may share one. Close it when done."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._launcher = plan, Launcher()
         self._lock = threading.Lock()
+        self._results: dict[Job, tuple[Report, list[str]]] = {}  # with a digest of the files as the job's contents
         self._torch = ""  # its version, once this machine has been found fit
 
     def close(self) -> None:
@@ -85,7 +94,7 @@ class Worker:
                         self._read(path, outcome)
                     if job.assignments:
                         outcome.torch = self._vet()
-                        self._grade(path, job, outcome)
+                        self._grade_once(path, job, outcome)
                 except SubmissionError as error:
                     outcome.unusable = str(error).replace(str(path), job.name).replace(path.name, job.name)
         except StaffError:
@@ -111,6 +120,20 @@ class Worker:
                     )
                 self._torch = metadata.version("torch")
         return self._torch
+
+    def _grade_once(self, path: Path, job: Job, outcome: Outcome) -> None:
+        """Checks are seeded, so the same files get the same result, in whatever archive they come."""
+        package = path.with_name(".files")
+        open_submission(path, [marker for each in assignments.load_all() for marker in each.files], package)
+        files = {file.relative_to(package).as_posix(): file for file in package.rglob("*") if file.is_file()}
+        key = replace(job, name="", contents=versions.of_files(files).encode(), read=False)
+        if key in self._results:
+            outcome.report, outcome.corrected = copy.deepcopy(self._results[key])
+            return
+        self._grade(path, job, outcome)
+        report = outcome.report
+        if report and not (report.incomplete or may_be_the_machine(report.checks) or len(self._results) >= MAX_KEPT):
+            self._results[key] = copy.deepcopy((report, outcome.corrected))
 
     def _grade(self, path: Path, job: Job, outcome: Outcome) -> None:
         def judge(submission: Path, settings: Settings) -> Report:
