@@ -1,10 +1,10 @@
-"""Class grading: python -m benchmarks.batch {throughput, scale}. Both run the real commands. Linux and macOS only."""
+"""Class grading: python -m benchmarks.batch {throughput, load, scale}. All run the real commands. Linux only."""
 
 import argparse
 import csv
 import os
 import random
-import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -17,8 +17,12 @@ from pathlib import Path
 import psutil
 
 from grader import assignments
+from grader.settings import usable_cores
 
-BASELINE_ZIPS = 4
+from .cohort import MIX, make_class
+from .measure import ROOT, python
+
+TIMED_OF_A_KIND = 8  # at least, when zips are graded in turn
 COPIES_EVERY = 50  # one student in so many hands in most of another's code
 CHEAPEST = '[language]\ngiven = ["sample_random", "beam_search", "tcn", "training"]\n'
 LIKELIHOOD = """def log_likelihood(model, text):
@@ -35,9 +39,9 @@ class Cost:
     all_megabytes: float = 0
 
 
-def measure(*arguments: object) -> Cost:
+def measure(*arguments: object, cwd: Path = ROOT) -> Cost:
     start, before, cost = time.perf_counter(), sum(os.times()[2:4]), Cost(0, 0)
-    command = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    command = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, cwd=cwd)
     while True:
         with suppress(psutil.Error):
             sizes = [each.memory_info().rss / 1e6 for each in [command, *command.children(recursive=True)]]
@@ -59,30 +63,75 @@ def rows(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def throughput(folder: Path, students: int) -> None:
-    """Everyone hands in the reference's code with an untrained TCN, which takes as long to score as a trained one."""
-    from homework.models import TCN
-    from seqlab import checkpoint
+def graded(zips: Path, name: str, out: Path) -> list[object]:
+    return [
+        "-m",
+        "grader.staff",
+        "batch",
+        zips,
+        "--out",
+        out,
+        "-a",
+        name,
+        "--data",
+        zips.with_name("course") / "hidden",
+    ]
 
-    others = [main.parent.name for main in Path("homework").glob("*/__main__.py")]
-    package = shutil.copytree("homework", folder / "homework", ignore=shutil.ignore_patterns("__pycache__", *others))
-    model = TCN(channels=64, dilations=(1, 2, 4, 8, 16))
-    checkpoint.save(model, package / "tcn.th")
-    one = shutil.make_archive(str(folder / "one"), "zip", folder, "homework")
-    (folder / "zips").mkdir()
-    for student in range(students):
-        shutil.copyfile(one, folder / f"zips/s{student}.zip")
-    measure("-m", "grader", one, "-a", "language", "--fail-under", 60)  # warms the disk's cache, and makes the data
-    turns = [measure("-m", "grader", one, "-a", "language") for _ in range(min(students, BASELINE_ZIPS))]
-    wall, cpu = (sum(getattr(turn, what) for turn in turns) / len(turns) for what in ("wall", "cpu"))
-    ours = batch(folder)
-    if {row["total"] for row in rows(folder / "out/grades.csv")} != {"60"}:
-        raise SystemExit("every student should have all but the trained model's points")
-    print(f"A TCN of {sum(each.numel() for each in model.parameters()):,} parameters, on the built-in data.\n")
-    print("| Command | Zips | Seconds a student | CPU seconds a student | Throughput |\n|---|---|---|---|---|")
-    print(f"| `python -m grader` on each in turn | {len(turns)} | {wall:.2f} | {cpu:.2f} | 1 |")
-    each = ours.wall / students
-    print(f"| `batch`, start to end | {students} | {each:.2f} | {ours.cpu / students:.2f} | {wall / each:.1f} |")
+
+def in_turn(zips: Path, name: str, checkout: Path) -> float:
+    """Seconds a student, for `python -m grader` on each zip. Of a common kind of student, only some are timed."""
+    total = 0.0
+    for kind in MIX:
+        files = sorted(zips.glob(f"{kind}-*"))
+        sample = files[:: max(1, len(files) // TIMED_OF_A_KIND)]
+        options = ["-a", name, "--data", zips.with_name("course") / "hidden"]
+        total += len(files) * statistics.mean(
+            measure("-m", "grader", each, *options, cwd=checkout).wall for each in sample
+        )
+    return total / len(list(zips.iterdir()))
+
+
+def scores(out: Path) -> dict[str, dict[str, str]]:
+    return {row["id"]: {title: row[title] for title in row if "." in title} for row in rows(out / "grades.csv")}
+
+
+def throughput(zips: Path, name: str, folder: Path, turns: list[Path], others: list[Path]) -> None:
+    def show(command: str, seconds: float, remark: str) -> None:
+        print(f"| {name} | {command} | {seconds:.2f} | {seconds / torch:.2f} | {remark} |", flush=True)
+
+    students = len(list(zips.iterdir()))
+    torch = statistics.median(python("-c", "import torch").seconds for _ in range(5))
+    ours = measure(*graded(zips, name, folder / name))
+    show("batch", ours.wall / students, f"{ours.cpu / students:.2f} CPU seconds, {ours.all_megabytes:.0f} MB")
+    for number, checkout in enumerate(others):
+        theirs = measure(*graded(zips, name, out := folder / f"{name}-{number}"), cwd=checkout)
+        same = sum(row == scores(folder / name)[student] for student, row in scores(out).items())
+        show(f"batch in {checkout}", theirs.wall / students, f"{theirs.wall / ours.wall:.1f} times; {same} same scores")
+    for checkout in turns:
+        seconds = in_turn(zips, name, checkout)
+        show(f"in turn in {checkout}", seconds, f"{seconds * students / ours.wall:.1f} times")
+
+
+def under_load(zips: Path, name: str, folder: Path) -> None:
+    """Beside a busy loop on each core, a run is killed half way through the class, and started again."""
+    idle, loaded = folder / name, folder / f"{name}-loaded"
+    measure(*graded(zips, name, idle))
+    busy = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(usable_cores())]
+    try:
+        with subprocess.Popen(
+            [sys.executable, *map(str, graded(zips, name, loaded))], stdout=subprocess.DEVNULL
+        ) as run:
+            while run.poll() is None and len(list(loaded.glob(".cache/traits/*"))) < len(list(zips.iterdir())) / 2:
+                time.sleep(0.5)
+            if run.poll() is not None:
+                raise SystemExit("the run ended before it was killed")
+            run.kill()
+        rest = measure(*graded(zips, name, loaded))
+    finally:
+        for loop in busy:
+            loop.kill()
+    same = (idle / "grades.csv").read_bytes() == (loaded / "grades.csv").read_bytes()
+    print(f"{name}: the second half took {rest.wall:.0f} s. grades.csv is {'the same' if same else 'DIFFERENT'}.")
 
 
 def functions(seed: int) -> list[str]:
@@ -129,15 +178,30 @@ def scale(folder: Path, students: int, waive: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("throughput", "scale"))
-    parser.add_argument("--students", type=int, help="else 50 for throughput; 2,000, and a tenth of that, for scale")
-    parser.add_argument("--waive", action="store_true", help="for scale: waive every check, so that no code is run")
+    add = parser.add_argument
+    add("what", choices=("throughput", "load", "scale"))
+    add("-a", nargs="+", default=["language"], choices=assignments.available(), help="not for scale")
+    add("--students", type=int, help="else 200; for scale 2,000, and a tenth of that")
+    add("--work", type=Path, help="keep the data and the classes here, for the next run")
+    add("--out", type=Path, help="keep the grades here")
+    add("--in-turn", type=Path, nargs="*", default=[ROOT], metavar="CHECKOUT", help="whose grader to time on each zip")
+    add("--against", type=Path, nargs="*", default=[], metavar="CHECKOUT", help="whose batch to time and compare too")
+    add("--waive", action="store_true", help="for scale: waive every check, so that no code is run")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
+        work, folder = ((each or Path(temporary)).resolve() for each in (args.work, args.out))
+        if args.what == "scale":
+            return scale(folder, args.students or 2000, args.waive)
+        if not (work / "course").exists():
+            python("-m", "grader.staff", "data", "--out", work / "course")
+        classes = {name: make_class(name, args.students or 200, work) for name in args.a}
         if args.what == "throughput":
-            throughput(Path(temporary), args.students or 50)
-        else:
-            scale(Path(temporary), args.students or 2000, args.waive)
+            print("| Assignment | Command | Seconds a student | Times `import torch` | |\n|---|---|---|---|---|")
+        for name, zips in classes.items():
+            if args.what == "load":
+                under_load(zips, name, folder)
+            else:
+                throughput(zips, name, folder, args.in_turn, args.against)
 
 
 if __name__ == "__main__":
