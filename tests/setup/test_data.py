@@ -1,15 +1,18 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 
 from grader import assignments
+from grader.assignments.dictionary.staff import baseline
 from grader.staff import StaffError
 from grader.staff.data import sources
 from grader.staff.data.splitting import words
 from seqlab.data import DataError
 from seqlab.data.curve import BUILT_IN_CURVES, read_curve
+from tests.overlays import ROOT
 from tests.setup.samples import contents, sentences, zipped
 
 HELD_OUT = {
@@ -142,3 +145,19 @@ def test_bad_data_is_refused_in_a_line(staff, monkeypatch, name, bytes_, options
         staff("data", "--from", name, *options.split())
     assert ".making" not in str(error.value)
     assert not list(Path("course").glob("*/*"))
+
+
+@pytest.mark.slow
+def test_the_two_halves_of_a_few_descriptions_give_the_same_score(staff, grade):
+    Path("own").mkdir()
+    shutil.copyfile(ROOT / "benchmarks/dictionary.tok", "own/concept_descriptions.tok")
+    Path("course").mkdir()
+    Path("course/secret").write_text("0" * 64, encoding="utf-8")
+    assert staff("data", "--from", "own", "-a", "dictionary") == 0
+    folders = [Path("own"), *(Path("course", side, "dictionary") for side in ("public", "hidden"))]
+    reports = [grade(ROOT / "homework", assignments=("dictionary",), keyword="training", data=each) for each in folders]
+    for whole, *sides in (
+        [report.assignments[0].parts[-1].metrics["median_rank"] for report in reports],
+        [baseline(each)["median_rank"] for each in folders],
+    ):
+        assert sides == pytest.approx([whole, whole], rel=0.1)

@@ -1,11 +1,13 @@
 from itertools import combinations
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from grader.staff import StaffError
-from grader.staff.data.splitting import Secret, deal, passages, split_text
+from grader.staff.data import splitting
+from grader.staff.data.splitting import Secret, deal, fingerprints, passages, split_text
 from tests.setup.samples import sentences, speeches
 
 SECRETS = st.binary(min_size=32, max_size=32)
@@ -98,3 +100,24 @@ def test_a_rare_space_still_parts_words_in_held_out_text(tmp_path):
 def split_text_of(folder, text):
     (folder / "a.txt").write_text(text, encoding="utf-8")
     return split_text(folder, Secret(bytes(32)))
+
+
+def halves(secret):
+    """An item is as hard as its place in BACKGROUND."""
+
+    def unevenness(hidden):
+        return np.abs(hidden @ (np.arange(200) - 99.5))
+
+    sides = deal(BACKGROUND, lambda item: [item], secret, share=0.5, most=1000, least=10, unevenness=unevenness)
+    return [[BACKGROUND.index(item) for item in side] for side in (sides.training, sides.validation, sides.test)]
+
+
+def test_halves_are_equally_hard_and_stay_as_they_were_handed_out():
+    spelled = [splitting.words(item) for item in BACKGROUND]
+    training, validation, test = first = halves(Secret(b"one"))
+    assert not training and len(test) == 100 and sorted(validation + test) == [*range(200)]
+    assert np.mean(test) == pytest.approx(np.mean(validation), abs=0.1)  # by chance, they are 8 apart
+    assert halves(Secret(b"one")) == first != halves(Secret(b"two"))
+    assert halves(Secret(b"two", fingerprints(spelled[item] for item in validation))) == first
+    with pytest.raises(StaffError, match="only 0 of these 200"):
+        halves(Secret(b"one", fingerprints(spelled)))

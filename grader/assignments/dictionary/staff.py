@@ -1,21 +1,34 @@
 """What only staff need of the dictionary assignment. The handout leaves it out."""
 
+import json
+import subprocess
+import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from seqlab.data import DataError
-from seqlab.data.dictionary import EVALUATION, HUB_MODEL, TABLE, TRAINING, Table, read_entries
+from seqlab.data.dictionary import EVALUATION, HUB_MODEL, TABLE, TRAINING, Pair, Table, pair_of, read_entries
 
 from ... import assignments
 from ...datasets.folders import BUILT_IN, locate
-from ...staff.assignment_setup import CREDITS, AssignmentSetup, Contents, Download, Split, wordnet_credit
+from ...probing import Bools, Floats, Ints
+from ...staff import StaffError
+from ...staff.assignment_setup import CHECKOUT, CREDITS, AssignmentSetup, Contents, Download, Split, wordnet_credit
 from ...staff.data.splitting import Secret, deal
 from .data import evaluation_file, read_evaluation, table_file
 from .oracles import Ranker
 
 DESCRIPTIONS, VALIDATION = EVALUATION
 ENDINGS = ("", "'s", "s", "es", "d", "ed", "ing")  # an unknown word counts as its stem
+ENCODE = """
+import json, sys, numpy
+sys.path[0] = sys.argv[1]
+from homework.dictionary import load_model
+numpy.save(sys.argv[2], load_model().encode(json.load(sys.stdin)).detach().numpy())
+"""
 RECIPE = (
     "--pretrained_input --loss softmax --common_first --word_dropout 0.15 --optimizer adamw --learning_rate 0.003"
     " --weight_decay 0.1 --schedule decay --precision auto --num_epochs 4"
@@ -37,10 +50,12 @@ def split(folder: Path, secret: Secret) -> Split:
     """Synonyms share a definition, and stay together. People's descriptions are halved, and never trained on."""
     described = (folder / DESCRIPTIONS).is_file()
     paths = [folder / DESCRIPTIONS] if described else sorted(folder.glob("[!.]*.tok"))
-    lines = [f"{head} {text}\n" for path in paths for head, text in read_entries(path)]
+    entries = [entry for path in paths for entry in read_entries(path)]
+    lines = [f"{head} {text}\n" for head, text in entries]
     if not lines:
         raise DataError(f"{folder} has no .tok file with lines such as: fawn a young deer")
-    sides = deal(lines, lambda line: line.split(None, 1)[-1:], secret, 0.5 if described else 0.1, most=2000, least=10)
+    share, uneven = 0.5 if described else 0.1, partial(unevenness, folder, entries)
+    sides = deal(lines, lambda line: line.split(None, 1)[-1:], secret, share, most=2000, least=10, unevenness=uneven)
     public: Contents = {
         TRAINING: files(folder)[TRAINING] if described else "".join(sides.training),
         VALIDATION: "".join(sides.validation),
@@ -53,21 +68,53 @@ def split(folder: Path, secret: Secret) -> Split:
     return Split(public, {VALIDATION: "".join(sides.test)}, summary)
 
 
-def baseline(folder: Path) -> dict[str, float]:
-    """The best of several means of a description's word vectors, in which common words count for less."""
-    table, pairs = Table.load(table_file(folder)), read_evaluation(folder)
+def unevenness(folder: Path, entries: list[tuple[str, str]], hidden: Bools) -> Floats:
+    """For each way to halve the descriptions, how far the halves' scores are from those of the whole set.
+
+    By chance, one hundred can have twice the median rank of another, which is more than the length of the ramp. The
+    scores are those of its two ends: the best baseline's, and the reference's.
+    """
+    table, pairs = Table.load(table_file(folder)), [pair_of(*entry) for entry in entries]
+    ends = [np.array(baseline_ranks(table, pairs))]
+    if not (folder / TABLE).is_file():  # the reference's weights fit only the built-in vectors
+        ends.append(Ranker(table).ranks(reference_vectors(pairs), [head for head, _ in pairs])[None])
+
+    def scores(chosen: Bools) -> Floats:
+        return np.log([np.median(ranks[:, chosen], 1).min() for ranks in ends])
+
+    whole = scores(np.ones(len(pairs), bool))
+    return np.array([np.abs([scores(half) - whole, scores(~half) - whole]).max() for half in hidden])
+
+
+def reference_vectors(pairs: list[Pair]) -> Floats:
+    with tempfile.TemporaryDirectory(prefix="seqlab-") as scratch:
+        command = [sys.executable, "-c", ENCODE, str(CHECKOUT), str(output := Path(scratch, "vectors.npy"))]
+        done = subprocess.run(command, input=json.dumps([text for _, text in pairs]).encode(), capture_output=True)
+        if done.returncode:
+            cause = "".join(done.stderr.decode(errors="replace").splitlines()[-1:])
+            raise StaffError(f"the reference's model, which is needed to halve the descriptions, failed: {cause}")
+        return np.load(output)
+
+
+def baseline_ranks(table: Table, pairs: list[Pair]) -> list[Ints]:
+    """The head words' ranks for several means of a description's word vectors, in which common words count for less."""
     rows, shares = {word: row for row, word in enumerate(table.words)}, table.counts / max(1, table.counts.sum())
 
     def row_of(word: str) -> int | None:
         return next((rows[stem] for stem in map(word.removesuffix, ENDINGS) if stem in rows), None)
 
     bags = [[row for row in map(row_of, description.split()) if row is not None] for _, description in pairs]
-    ranker, medians = Ranker(table), []
+    ranker, ranks = Ranker(table), []
     for damping in (3e-4, 1e-3, 1):
         weights = damping / (damping + shares)
         means = np.stack([weights[bag] @ table.vectors[bag] for bag in bags])
-        medians.append(np.median(ranker.ranks(means, [head for head, _ in pairs])))
-    return {"median_rank": float(min(medians))}
+        ranks.append(ranker.ranks(means, [head for head, _ in pairs]))
+    return ranks
+
+
+def baseline(folder: Path) -> dict[str, float]:
+    ranks = baseline_ranks(Table.load(table_file(folder)), read_evaluation(folder))
+    return {"median_rank": float(np.median(ranks, 1).min())}
 
 
 setup = AssignmentSetup(

@@ -23,12 +23,14 @@ Item = TypeVar("Item")
 Words = tuple[str, ...]
 Spelled = list[Words]  # an item: the words of each of its texts
 Fingerprints = NDArray[np.uint64]
+Unevenness = Callable[[NDArray[np.bool_]], NDArray[np.float64]]  # for each row, which marks the test items
 Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
 
 NEAR = 5  # two texts are near-copies if leaving at most one word out of each makes them the same this many words,
 RUN = 12  # or if they share this many words in a row
 LARGEST_GROUP = 0.1  # of the test data. A larger group of near-copies would skew it, and is trained on
 PASSAGE = 1000  # letters, on average
+HALVINGS = 2000  # that are compared
 
 
 @dataclass(frozen=True)
@@ -66,13 +68,19 @@ class Sides(Generic[Item]):
 
 
 def deal(
-    items: Sequence[Item], texts: Callable[[Item], Iterable[str]], secret: Secret, share: float, most: int, least: int
+    items: Sequence[Item],
+    texts: Callable[[Item], Iterable[str]],
+    secret: Secret,
+    share: float,
+    most: int,
+    least: int,
+    unevenness: Unevenness | None = None,
 ) -> Sides[Item]:
     """About `share` of the items for the test, or about `most` if that is fewer, and as many for validation.
 
     Items go together if any of their `texts` are near-copies. Where a group goes depends on the secret and
     its own words alone, so a passage that two assignments share is hidden in both. What was once handed out
-    is never in the test.
+    is never in the test. Items that are halved, and have a measure of `unevenness`, are halved as evenly as can be.
     """
     spelled = [[words(text) for text in texts(item)] for item in items]
     is_new = secret.may_hide(spelled)
@@ -81,12 +89,16 @@ def deal(
     free = [group for group in groups if len(group) <= largest]
     share = min(share, most / max(1, sum(map(len, free))))
     side = [0] * len(items)
-    for group in free:
-        name = " ".join(min(spelled[member][0] for member in group))
-        draw = int.from_bytes(hmac.digest(secret.key, name.encode(), "sha256")[:6], "big") / 2**48
-        is_hidden = draw < share and all(is_new[member] for member in group)
-        for member in group:
-            side[member] = 2 if is_hidden else 1 if draw >= 1 - share else 0
+    if unevenness and share == 0.5:
+        new = [group for group in free if all(is_new[member] for member in group)]
+        side = [1 + is_hidden for is_hidden in _evenest_half(len(items), new, secret, unevenness)]
+    else:
+        for group in free:
+            name = " ".join(min(spelled[member][0] for member in group))
+            draw = int.from_bytes(hmac.digest(secret.key, name.encode(), "sha256")[:6], "big") / 2**48
+            is_hidden = draw < share and all(is_new[member] for member in group)
+            for member in group:
+                side[member] = 2 if is_hidden else 1 if draw >= 1 - share else 0
     sides = Sides(*([item for item, own in zip(items, side, strict=True) if own == each] for each in range(3)))
     if len(sides.test) < least <= len(sides.validation) and not all(is_new):
         raise StaffError(
@@ -100,6 +112,17 @@ def deal(
             f"table, or about {PASSAGE:,} letters of running text"
         )
     return sides
+
+
+def _evenest_half(count: int, groups: list[list[int]], secret: Secret, unevenness: Unevenness) -> list[bool]:
+    """For each item, whether it is hidden: the best of many secret choices of `groups` that make up half the items."""
+    rng = np.random.default_rng(list(hmac.digest(secret.key, b"halves", "sha256")))
+    sizes, members = np.array([len(group) for group in groups], int), [each for group in groups for each in group]
+    hidden = np.zeros((HALVINGS, count), bool)
+    for row in hidden:
+        order = rng.permutation(len(groups))
+        row[members] = np.repeat((sizes[order].cumsum() <= count / 2)[order.argsort()], sizes)
+    return hidden[unevenness(hidden).argmin() if hidden.any(1).all() else 0].tolist()
 
 
 def split_text(folder: Path, secret: Secret) -> Split:
