@@ -9,11 +9,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import psutil
 import requests
 
+from grader.staff.gradebook.sheet import read_sheet, write_sheet
 from grader.staff.marking.journal import Journal, Place
 from grader.staff.marking.scheme import cause_id
 from grader.staff.review.desk import handle
@@ -61,42 +63,54 @@ def steps(turn: int, lead: str) -> Iterator[Step]:
     yield "History", "/history", None
 
 
-def measure(folder: Path) -> None:
+def type_comments(folder: Path, count: int, text: str) -> None:
+    """As somebody would in a spreadsheet, in the first `count` rows."""
+    sheet = read_sheet(folder / "marks.csv", ["id"])
+    for row in sheet.rows[:count]:
+        row.cells[sheet.header.index("comment")] = text
+    write_sheet(sheet.path, [sheet.header, *(row.cells for row in sheet.rows)])
+
+
+def measure(folder: Path, students: int) -> None:
     start, command = time.perf_counter(), [sys.executable, "-m", "grader.staff", "review", str(folder), "--no-browser"]
     with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as server, requests.Session() as session:
 
         def clocks() -> tuple[float, float]:
             return time.perf_counter(), sum(server.cpu_times()[:2])
 
+        times: dict[str, list[tuple[float, float]]] = {}
+
+        def timed(name: str, address: str, form: dict[str, object] | None = None) -> None:
+            before = clocks()
+            session.request("POST" if form else "GET", address, data=form, allow_redirects=False).raise_for_status()
+            wall, cpu = (1000 * (now - then) for now, then in zip(clocks(), before, strict=True))
+            times.setdefault(name, []).append((wall, cpu))
+
         try:
             base, _, token = server.stdout.readline().split()[-1].partition("/?")
-            print(f"It starts in {clocks()[0] - start:.1f} s ({clocks()[1]:.1f} CPU s).\n")
+            print(f"It starts in {clocks()[0] - start:.1f} s ({clocks()[1]:.1f} CPU s).")
             session.trust_env = False
             lead = re.findall(r'"(/leads/\w+)"', session.get(f"{base}/leads?{token}").text)[0]
-            times: dict[str, list[tuple[float, float]]] = {}
             for name, address, form in (step for turn in range(ROUNDS) for step in steps(turn, lead)):
                 form = form and form | {"seen": re.findall(r'"seen" value="(\d+)', session.get(base + lead).text)[0]}
-                before = clocks()
-                session.request(
-                    "POST" if form else "GET", base + address, data=form, allow_redirects=False
-                ).raise_for_status()
-                wall, cpu = (1000 * (now - then) for now, then in zip(clocks(), before, strict=True))
-                times.setdefault(name, []).append((wall, cpu))
-            print("| Request | Median ms | Slowest ms | Median CPU ms | Most CPU ms |\n|---|---|---|---|---|")
-            for name, pairs in times.items():
-                figures = [
-                    f"{pick(column):.0f}" for column in zip(*pairs, strict=True) for pick in (statistics.median, max)
-                ]
-                print(f"| {name} | {' | '.join(figures)} |")
+                timed(name, base + address, form)
             before, response = clocks(), session.post(f"{base}/publish")
             while "Refresh" in response.headers:
                 time.sleep(0.5)
                 response = session.get(response.url)
             response.raise_for_status()
             wall, cpu = (now - then for now, then in zip(clocks(), before, strict=True))
-            print(
-                f"\nPublishing takes {wall:.1f} s ({cpu:.1f} CPU s). Memory: {server.memory_info().rss / 1e6:.0f} MB."
-            )
+            print(f"Publishing takes {wall:.1f} s ({cpu:.1f} CPU s). Memory: {server.memory_info().rss / 1e6:.0f} MB.")
+            session.get(base)
+            for turn, count in product(range(ROUNDS), (20, students)):
+                type_comments(folder, count, f"Comment {turn} for {count}")
+                timed(f"Who needs me, just after {count:,} rows of marks.csv have changed", base)
+            print("\n| Request | Median ms | Slowest ms | Median CPU ms | Most CPU ms |\n|---|---|---|---|---|")
+            for name, pairs in times.items():
+                figures = [
+                    f"{pick(column):.0f}" for column in zip(*pairs, strict=True) for pick in (statistics.median, max)
+                ]
+                print(f"| {name} | {' | '.join(figures)} |")
         finally:
             server.terminate()
 
@@ -105,8 +119,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--students", type=int, default=2000, help="at least 60")
     with tempfile.TemporaryDirectory() as temporary:
-        prepare(folder := Path(temporary, "grades"), parser.parse_args().students)
-        measure(folder)
+        prepare(folder := Path(temporary, "grades"), students := parser.parse_args().students)
+        measure(folder, students)
 
 
 if __name__ == "__main__":
