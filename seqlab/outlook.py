@@ -66,6 +66,10 @@ class Outlook:
         """For each validation curve that is graded, where it earns nothing and where it earns all."""
         return {f"valid/{metric}": (scale[0][0], scale[-1][0]) for metric, scale in self.scales.items()}
 
+    def graded(self, metrics: dict[str, float]) -> str:
+        """The one of a run's `metrics` that earns points on its data, or else the assignment's own."""
+        return next((metric for metric in self.scales if metric in metrics), self.metric)
+
     def status(self, step: int) -> str:
         """For the progress line."""
         text = f"step {step}  loss {self.curves['train/loss'][step]:.3f}"
@@ -86,8 +90,7 @@ class Outlook:
 
     def verdict(self, step: int, metrics: dict[str, float]) -> Iterator[str]:
         """What a finished run would earn, and what its curves say."""
-        graded = next((metric for metric in self.scales if metric in metrics), None)
-        if graded and math.isfinite(metrics[graded]):
+        if (graded := self.graded(metrics)) in self.scales and math.isfinite(metrics[graded]):
             (zero, _), *_, (full, most) = self.scales[graded]
             earned = np.interp(metrics[graded], *np.array(sorted(self.scales[graded])).T)
             scale = f"{graded} earns none at {zero:g}, and all at {full:g}"

@@ -16,18 +16,19 @@ from .settings import Settings
 def promote(
     settings: Settings,
     model: nn.Module,
+    metric: str,
     score: float,
     data: set[str],
     run: Path,
     load: Callable[[Path], nn.Module],
     evaluate: Callable[..., dict[str, float]],
 ) -> str:
-    """Replace the graded weights by `model`, whose metric is `score`, if it deserves it. Says what was done."""
+    """Replace the graded weights by `model`, whose `metric` is `score`, if it deserves it. Says what was done."""
     weights = settings.assignment.weights
     lock = weights.parent / "__pycache__" / f"{weights.name}.lock"  # where git and bundle.py don't look
     lock.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock):  # runs that finish together take turns, so each is compared with the best so far
-        replace, reason = _verdict(settings, score, data, load, evaluate)
+        replace, reason = _verdict(settings, metric, score, data, load, evaluate)
         if not replace:
             return f"Kept the graded weights: {reason}."
         kept = ""
@@ -43,6 +44,7 @@ def promote(
 
 def _verdict(
     settings: Settings,
+    metric: str,
     score: float,
     data: set[str],
     load: Callable[[Path], nn.Module],
@@ -50,7 +52,7 @@ def _verdict(
 ) -> tuple[bool, str]:
     assignment = settings.assignment
     if not math.isfinite(score):
-        return False, f"this run's {assignment.metric} is {score}"
+        return False, f"this run's {metric} is {score}"
     if settings.promote:
         return True, "--promote was given"
     if not assignment.weights.exists():
@@ -65,8 +67,8 @@ def _verdict(
     if not set(checkpoint.read(assignment.weights)["data"]) <= data:
         return other_data
     try:
-        old_score = evaluate(old_model)[assignment.metric]
+        old_score = evaluate(old_model)[metric]
     except UserError:
         return other_data
     no_worse = old_score >= score if assignment.higher_is_better else old_score <= score
-    return not no_worse, f"this run's {assignment.metric} is {score:.4f}, against {old_score:.4f}"
+    return not no_worse, f"this run's {metric} is {score:.4f}, against {old_score:.4f}"

@@ -280,8 +280,9 @@ class Run(Generic[Model]):
             if leak and not settings.no_promote:
                 self.say("Kept the graded weights: a model that sees the future never replaces them.")
             elif not settings.no_promote:
-                score, rescore = self.metrics[assignment.metric], self._validation.score
-                self.say(promote(settings, self.model, score, self._data, self.folder, self._load, rescore))
+                metric, rescore = self._outlook.graded(self.metrics), self._validation.score
+                score = metric, self.metrics[metric]
+                self.say(promote(settings, self.model, *score, self._data, self.folder, self._load, rescore))
             self.save(finished=True)
         result = {"status": self._status, "metric": assignment.metric, "higher_is_better": assignment.higher_is_better}
         result |= {"metrics": self.metrics if self._status == "finished" else {}, "sample": sample}

@@ -1,6 +1,7 @@
 """Train, score or ask the model: python -m homework.acceptability. Nothing here is left for you to write."""
 
 import math
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +14,7 @@ from torch import Tensor
 
 import seqlab
 from seqlab import flag
-from seqlab.data.acceptability import MAX_CHARACTERS, find_files, read_files
+from seqlab.data.acceptability import MAX_CHARACTERS, find_files, find_tables, read_files
 from seqlab.health.parts import of_acceptability
 from seqlab.objectives import Binary
 
@@ -57,7 +58,7 @@ def train(settings: Settings) -> None:
         settings,
         model,
         optimizer,
-        evaluate=partial(scores, examples=validation),
+        evaluate=partial(scores, examples=validation, training=training),
         steps=settings.epochs * len(train_loader),
         load=load_model,
         data=[find_files(folder, "train") for folder in settings.folders],
@@ -123,12 +124,21 @@ def check_vocabulary(model: SentenceClassifier, examples: Sequence[Example]) -> 
     return model
 
 
-def scores(model: SentenceClassifier, examples: Sequence[Example]) -> dict[str, float]:
+def scores(model: SentenceClassifier, examples: Sequence[Example], training: Sequence[Example] = ()) -> dict[str, float]:
     """The accuracy, and mcc: the correlation of the answers with the labels, or 0 if all answers are the same."""
     sentences, labels = zip(*examples, strict=True)
     answers, truth = (model.predict(sentences) > 0.5).double(), torch.tensor(labels).double()
     mcc = torch.stack([answers, truth]).corrcoef()[0, 1].nan_to_num()
-    return {"accuracy": (answers == truth).double().mean().item(), "mcc": mcc.item()}
+    found = {"accuracy": (answers == truth).double().mean().item(), "mcc": mcc.item()}
+    return found | {"train_auc": train_auc(model, training)} if training else found
+
+
+def train_auc(model: SentenceClassifier, training: Sequence[Example]) -> float:
+    """How often a grammatical training sentence gets a higher probability than an ungrammatical one. A tie is half."""
+    sentences, labels = zip(*random.Random(0).sample(training, min(len(training), 2000)), strict=True)
+    probabilities, is_grammatical = model.predict(sentences), torch.tensor(labels).bool()
+    gaps = probabilities[is_grammatical, None] - probabilities[~is_grammatical]
+    return (gaps.sign().mean().item() + 1) / 2
 
 
 def judge(model: SentenceClassifier, lines: Sequence[str]) -> list[str]:
@@ -146,7 +156,9 @@ def sample(model: SentenceClassifier) -> str:
 
 def evaluate(settings: Settings, load: LoadModel = load_model) -> None:
     model, validation = seqlab.load(load, settings), read_examples(settings, "dev")
-    print(seqlab.format_metrics(scores(check_vocabulary(model, validation), validation)))
+    has_training = all(find_tables(folder, "train") for folder in settings.folders)
+    training = read_examples(settings, "train") if has_training else []
+    print(seqlab.format_metrics(scores(check_vocabulary(model, validation), validation, training)))
 
 
 def infer(settings: Settings, load: LoadModel = load_model) -> None:

@@ -7,11 +7,14 @@ from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from grader.assignments.acceptability.checks_training import auc
+from grader.targets import scales
 from homework.acceptability import RNNEncoder, build_vocabulary
 from homework.acceptability import __main__ as script
 from tuned.acceptability import load_model
@@ -53,6 +56,24 @@ def test_matthews_is_the_formula(pairs):
     scale = ((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)) ** 0.5
     model = SimpleNamespace(predict=torch.tensor)  # each "sentence" is its own answer
     assert script.scores(model, pairs)["mcc"] == pytest.approx((tp * tn - fp * fn) / scale if scale else 0, abs=1e-9)
+
+
+@given(st.lists(st.integers(0, 3), min_size=1, max_size=6), st.lists(st.integers(0, 3), min_size=1, max_size=6))
+def test_train_auc_is_the_graders(ones, zeros):
+    answers, labels = np.array(ones + zeros) / 3, np.arange(len(ones + zeros)) < len(ones)
+    examples = [*zip(answers.tolist(), labels.tolist(), strict=True)]
+    assert script.train_auc(SimpleNamespace(predict=torch.tensor), examples) == pytest.approx(auc(answers, labels))
+
+
+def test_where_the_fit_is_graded_it_decides_which_weights_are_kept(command, tmp_path, monkeypatch):
+    monkeypatch.setattr("seqlab.outlook.ask_grader", scales)
+    (tmp_path / "order/dev.tsv").write_text("1\tthe cat is here .\n0\tthe cat is here .\n", encoding="utf-8")
+    command("--steps=0")
+    said = command("--learning_rate=0.01", "--epochs=50")[1]
+    assert "mcc 0.0000" in said and "earn 12.0 of 12 points: train_auc" in said
+    assert re.search("Saved the graded weights.*this run's train_auc is 1.0000", said)
+    assert "Kept the graded weights: this run's train_auc" in command("--steps=0")[1]
+    assert "train_auc 1.0000" in command("--evaluate")[1]
 
 
 def test_a_fake_differs_and_points_inside_itself():

@@ -224,7 +224,7 @@ def test_of_two_runs_that_finish_together_the_better_stays(tmp_path):
                 better.join(1)
             return {"nll": model.first[0].item()}
 
-        promotion.promote(settings, models[score], score, set(), tmp_path, script.load_model, evaluate)
+        promotion.promote(settings, models[score], "nll", score, set(), tmp_path, script.load_model, evaluate)
 
     better = threading.Thread(target=lambda: comparing.wait() and finish(1.0))
     better.start()
