@@ -1,7 +1,8 @@
 """How long training takes to start, in times `import torch`: python -m benchmarks.startup [--against PATH]
 
 Each command runs in a new Python, from a compiled copy of the checkout, with its default settings. The clock is this
-process's. It starts before the command does, and stops when the command's own loop has finished one step.
+process's. It starts before the command does, and stops when the command's own loop has finished one step. That is
+compared with a Python that has just imported torch, and a whole short run with one that has then exited too.
 """
 
 import argparse
@@ -109,14 +110,19 @@ def main() -> None:
         for name in args.names:
             ratios, imports = defaultdict(list), []
             for _ in range(args.rounds):
-                imports.append(clock(ROOT, "-c", "import torch")[1])
+                imports.append(clock(ROOT, "-c", f"import torch; print({MARK!r}, flush=True)"))
                 flags = ["--data", str(args.data.resolve() / name)] if args.data else []
                 for column, seconds in one_round(name, versions, flags).items():
-                    ratios[column].append(seconds / imports[-1])
+                    ratios[column].append(seconds / imports[-1][column.startswith("Short run")])
             if name == args.names[0]:
-                print("| Assignment | `import torch` |", " | ".join(ratios), "|\n" + "|---" * (2 + len(ratios)) + "|")
+                print(
+                    "| Assignment | `import torch`, and exit |",
+                    " | ".join(ratios),
+                    "|\n" + "|---" * (2 + len(ratios)) + "|",
+                )
             figures = " | ".join(f"{statistics.median(each):.2f}" for each in ratios.values())
-            print(f"| `{name}` | {statistics.median(imports):.2f} s | {figures} |", flush=True)
+            imported, exited = map(statistics.median, zip(*imports, strict=True))
+            print(f"| `{name}` | {imported:.2f} s, {exited:.2f} s | {figures} |", flush=True)
 
 
 if __name__ == "__main__":
