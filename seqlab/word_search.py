@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ class Search:
     """Scores a head word by the model's cosine, plus the wording that the description shares with its `definitions`."""
 
     def __init__(self, model: Any, definitions: Sequence[tuple[str, str]] = ()) -> None:
-        self.model, self.units = model, F.normalize(model.head_vectors)
+        self.model = model
         self.rows = {word: row for row, word in enumerate(model.head_words)}
         self.heads = torch.tensor([self.rows[head] for head, _ in definitions], dtype=torch.long)
         self.uses: dict[str, list[int]] = defaultdict(list)  # the definitions in which a word occurs
@@ -29,6 +30,11 @@ class Search:
                 self.uses[word].append(i)
         self.rarity = {word: math.log(1 + len(definitions) / len(uses)) for word, uses in self.uses.items()}
         self.sizes = torch.tensor([sum(map(self.rarity.__getitem__, set(text.split()))) for _, text in definitions])
+
+    @cached_property
+    def units(self) -> Tensor:
+        """As large as the table, so it is not made while `evaluate_model` holds its own."""
+        return F.normalize(self.model.head_vectors)
 
     def overlap(self, description: str) -> Tensor:
         """(V,): for each word's best definition, shared words over all words, the rare ones counting for more."""

@@ -45,7 +45,9 @@ class Ranker:
 
     def __init__(self, table: Table) -> None:
         self.rows = {word: row for row, word in enumerate(table.words[: table.heads])}
-        self.units = unit(table.vectors[: table.heads].astype(np.float32))
+        self.units = table.vectors[: table.heads].astype(np.float32)
+        for block in np.array_split(self.units, 1 + table.heads // 4096):  # in place: a table can take a gigabyte
+            block[:] = unit(block)
 
     def ranks(self, vectors: Floats, heads: Sequence[str]) -> Ints:
         largest = np.abs(vectors).max(1, keepdims=True)  # no order changes with a row's scale, and nothing overflows
