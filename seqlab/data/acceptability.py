@@ -93,15 +93,23 @@ def _read_rows(path: Path) -> Rows:
     if not lines:
         raise DataError(f"{path} holds no sentences")
     separator = next((mark for mark in "\t;|" if 2 * sum(mark in line for line in lines.values()) >= len(lines)), ",")
-    quote = None if separator == "\t" else '"'
     rows = {}
     for number, line in lines.items():  # each alone, so a quote that is never closed can't swallow the rows below it
         try:
-            [cells] = csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)
+            cells = _cells(line, separator)
         except csv.Error as error:
             raise DataError(f"{path}, line {number}: {error}") from None
-        rows[number] = [" ".join(_QUOTES.sub(" ", cell).split()) for cell in cells]
+        if _QUOTES.search(line):
+            cells = [_QUOTES.sub(" ", cell) for cell in cells]
+        rows[number] = [" ".join(cell.split()) for cell in cells]
     return rows
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """Between tabs, a quote is a character like any other."""
+    if separator == "\t":
+        return line.split("\t")
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
 
 
 def _named_columns(rows: Rows) -> tuple[int, int, int] | None:
