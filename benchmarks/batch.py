@@ -22,7 +22,7 @@ from grader.settings import usable_cores
 from .cohort import MIX, make_class
 from .measure import ROOT, python
 
-TIMED_OF_A_KIND = 8  # at least, when zips are graded in turn
+TIMED_OF_A_KIND = 5  # at least, when zips are graded in turn
 COPIES_EVERY = 50  # one student in so many hands in most of another's code
 CHEAPEST = '[language]\ngiven = ["sample_random", "beam_search", "tcn", "training"]\n'
 LIKELIHOOD = """def log_likelihood(model, text):

@@ -1,5 +1,6 @@
 """Inside the child: a digest of all the state that a submission's code can read. Nothing is ever unpickled."""
 
+import functools
 import hashlib
 import pickle
 import random
@@ -66,6 +67,8 @@ class _Pickler(pickle.Pickler):
             raise pickle.PicklingError("a clock, perhaps, which compiled code could call unseen")
         elif isinstance(value, property):
             state = value.fget, value.fset
+        elif isinstance(value, functools.cached_property):
+            state = value.func
         elif hasattr(type(value), "cache_info") or isinstance(value, staticmethod | classmethod):
             state = value.__wrapped__
         elif not isinstance(value, ModuleType):

@@ -64,6 +64,7 @@ class Counter:
     def bump(self):
         Counter.count += 1
         return Counter.count
+    lazy = functools.cached_property(bump)
 def run():
 """
 DRIVER = """

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Protocol, TypeVar
 
+from ...sandbox.launcher import ONE_THREAD
 from .. import StaffError
 from .worker import Job, Outcome, Plan, Worker
 
@@ -52,6 +53,7 @@ class LocalPool:
     """A process for each core, started when first needed. One that dies loses its own job, and no other."""
 
     def __init__(self, plan: Plan, cores: int) -> None:
+        os.environ.update(dict.fromkeys(ONE_THREAD, "1"))  # for the workers' numpy, whose idle threads would spin
         self._plan, self._cores = plan, cores
         self._threads = ThreadPoolExecutor(cores)
         self._lock = threading.Lock()
