@@ -51,13 +51,15 @@ def decoding(folder: Path) -> None:
 
 
 def memory(folder: Path, copies: int) -> None:
-    """What the process grows by, from the files to the first batch. Each copy's sentences are numbered."""
-    tokenizer, process = load_model().tokenizer, psutil.Process()
+    """What the process grows by, from the files to the first batch. Each copy of a sentence is numbered."""
+    process = psutil.Process()
     with tempfile.TemporaryDirectory() as scratch:
         with Path(scratch, "corpus.txt").open("w", encoding="utf-8") as file:
             file.writelines(f"{en} {copy}\t{es} {copy}\n" for copy in range(copies) for es, en in read_pairs(folder))
         before = process.memory_info().rss
-        examples = script.encode(script.training_pairs(script.Settings(data=[scratch])), tokenizer)
+        settings = script.Settings(data=[scratch], device="cpu")
+        pairs = script.training_pairs(settings)
+        examples = script.encode(pairs, script.starting_model(settings, pairs).tokenizer)
         batches = script.batches(examples, 1000, "cpu")
         next(batches)
     held, peak = process.memory_info().rss - before, 1024 * getrusage(RUSAGE_SELF).ru_maxrss - before

@@ -11,7 +11,7 @@ from torch.optim import Optimizer
 
 import seqlab
 from seqlab import UserError, flag
-from seqlab.data.translation import Examples, corpus_files, drain, read_pairs, read_validation
+from seqlab.data.translation import Examples, corpus_files, drain, packed, read_pairs, read_validation
 from seqlab.health.parts import of_translation
 from seqlab.objectives import Translations
 
@@ -95,8 +95,8 @@ def starting_model(settings: Settings, pairs: list[Pair]) -> Translator:
 
 
 def encode(pairs: list[Pair], tokenizer: Tokenizer) -> Examples:
-    """This empties `pairs` as it goes: the text takes several times the memory of its tokens."""
-    before, texts = len(pairs), (pair for some in drain(pairs) for pair in some)
+    """This empties `pairs`: the text takes several times the memory of its tokens."""
+    before, texts = len(pairs), packed(pairs)
     encoded = ((tokenizer.encode_source(spanish), tokenizer.encode_target(english)) for spanish, english in texts)
     examples = Examples((es, en) for es, en in encoded if 0 < len(es) < MAX_POSITIONS and 0 < len(en) < MAX_POSITIONS)
     if not examples:

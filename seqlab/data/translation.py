@@ -5,6 +5,7 @@ A corpus can have millions of pairs, so they are read one at a time, and their t
 
 import csv
 import functools
+import marshal
 import re
 import sys
 import unicodedata
@@ -97,6 +98,12 @@ def drain(pairs: list[Pair], at_once: int = 1000) -> Iterator[list[Pair]]:
     pairs.reverse()  # a list shrinks quickly only at its end
     while pairs:
         yield [pairs.pop() for _ in range(min(at_once, len(pairs)))]
+
+
+def packed(pairs: list[Pair]) -> Iterator[Pair]:
+    """Empty the list now, and give its pairs later. Until then they are bytes, which take a third of the memory."""
+    parts = [marshal.dumps(some) for some in drain(pairs)]
+    return chain.from_iterable(map(marshal.loads, parts))
 
 
 class Examples(Sequence[Example]):

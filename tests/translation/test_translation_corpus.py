@@ -177,6 +177,8 @@ def test_words_are_encoded_alone_as_they_are_in_their_sentence(tokenizer, text):
 def test_draining_keeps_the_order_and_empties_the_list(pairs, at_once):
     left = pairs[:]
     assert [pair for some in corpus.drain(left, at_once) for pair in some] == pairs and not left
+    later = corpus.packed(left := pairs[:])
+    assert not left and list(later) == pairs
 
 
 sentences = st.text("ab \t", max_size=12)
