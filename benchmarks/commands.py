@@ -121,8 +121,6 @@ def main() -> None:
     parser.add_argument("words", nargs="*", metavar="WORD", help="only the commands with one of these in their name")
     words = parser.parse_args().words or [""]
     chosen = [row for row in commands() if any(word in row[0] for word in words)]
-    if any(name == "dictionary: infer" for name, *_ in chosen):
-        python("-m", "homework.dictionary", "--infer", stdin="a young deer")  # builds its index, once
     print("| Command | Small | Ten times as large | Baseline | Small over baseline |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as temporary:
         inputs = [Input(Path(temporary, str(scale)), scale) for scale in SCALES]
