@@ -33,7 +33,7 @@ class Tuned:
     @classmethod
     def defaults_for(cls, typed: dict[str, Any]) -> dict[str, Any]:
         if not typed.get("best"):
-            return {}
+            return super().defaults_for(typed)  # type: ignore[misc]
         return {"schedule": "decay", "precision": "auto"} | cls.best_defaults(typed.get("seconds"))
 
     def make_optimizer(self: Any, model: nn.Module) -> Optimizer:

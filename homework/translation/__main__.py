@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any, Literal
 
 from torch import nn
 from torch.optim import Optimizer
@@ -22,27 +23,43 @@ from .training import train_step, warmup_rate
 from .transformer import MAX_POSITIONS
 from .translator import WEIGHTS, Translator, load_model
 
+# A corpus of more than LARGE_BYTES needs a larger model and a longer run, so it has other defaults.
+LARGE_BYTES = 2_000_000
+LARGE = {"d_model": 128, "vocab_size": 3000, "batch_tokens": 1000, "steps": 3000}
+LARGE_RATES = {"learning_rate": 0.005, "weight_decay": 0.0}
+
 
 @dataclass
 class Settings(seqlab.Settings):
-    """Train a Transformer to translate Spanish into English."""
+    """Train a Transformer to translate Spanish into English. Over 2 MB of --data has other defaults: see the sheet."""
 
     assignment = seqlab.Assignment("translation", WEIGHTS, metric="bleu", higher_is_better=True)
 
     layers: int = flag(2, "layers in the encoder, and in the decoder", above=0)
     decoder_layers: int | None = flag(None, "layers in the decoder, if different from --layers", above=0)
-    d_model: int = flag(128, "features at each position", above=0)
-    d_ff: int = flag(512, "hidden units of the feed-forward networks", above=0)
+    d_model: int = flag(64, "features at each position", above=0)
+    d_ff: int = flag(256, "hidden units of the feed-forward networks", above=0)
     heads: int = flag(4, "in each attention", above=0)
-    vocab_size: int = flag(4000, "subwords, for both languages together", above=0)
-    dropout: float = flag(0.1, "after the embedding and each sublayer", at_least=0, below=1)
+    vocab_size: int = flag(1000, "subwords, for both languages together", above=0)
+    dropout: float = flag(0.0, "after the embedding and each sublayer", at_least=0, below=1)
     label_smoothing: float = flag(0.1, "the share that is spread over all tokens", at_least=0, below=1)
-    steps: int = flag(3000, "batches to train on", at_least=0)
-    batch_tokens: int = flag(1000, "tokens on each side of a batch", above=0)
+    steps: int = flag(1000, "batches to train on", at_least=0)
+    batch_tokens: int = flag(600, "tokens on each side of a batch", above=0)
     warmup: int = flag(400, "steps to the peak rate; 0 leaves it to --schedule", at_least=0)
     beam_size: int | None = flag(None, "1 is greedy; without it, as saved with the weights, or 1", above=0)
     repeat_first: int = flag(1, "times that the first --data comes in an epoch, if it is small", above=0, at_most=100)
-    learning_rate: float = 0.003
+    schedule: Literal["constant", "decay"] | None = "decay"
+    optimizer: str = "adamw"
+    learning_rate: float = 0.007
+    weight_decay: float = flag(0.3, "the pull towards zero; 0 unless the optimizer is adamw", at_least=0)
+
+    @classmethod
+    def defaults_for(cls, typed: dict[str, Any]) -> dict[str, Any]:
+        folders = [cls.assignment.folder_in(Path(root)) for root in typed.get("data", ())]
+        if sum(file.stat().st_size for folder in folders for file in corpus_files(folder)) > LARGE_BYTES:
+            return LARGE | LARGE_RATES
+        # The other optimizers add the decay to the gradient, where so much of it would outweigh the loss.
+        return {} if typed.get("optimizer", "adamw") == "adamw" else {"weight_decay": 0.0}
 
     @cached_property
     def validation(self) -> list[Pair]:

@@ -47,7 +47,7 @@ USUAL = (
 
 def planned_steps(settings: Settings) -> int:
     """How long a run is meant to be, for an assignment whose budget is --steps."""
-    steps = 0 if settings.seconds else settings.steps or 0
+    steps = 0 if settings.seconds and "steps" in settings.typed else settings.steps or 0
     return steps if steps >= TRY_OUT else type(settings)().steps or 0
 
 

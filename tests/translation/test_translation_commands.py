@@ -45,6 +45,27 @@ def test_a_run_learns_to_translate_a_sentence_that_it_never_saw(counting, tmp_pa
     assert json.loads((tmp_path / "log/translation/run/result.json").read_bytes())["metrics"]["chrf"] == 100
 
 
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        ("", (64, 1000, 0.3)),
+        ("--data small", (64, 1000, 0.3)),
+        ("--data small --optimizer adam", (64, 1000, 0)),
+        ("--data small --optimizer sgd --weight_decay 0.001", (64, 1000, 0.001)),
+        ("--data large", (128, 3000, 0)),
+        ("--data small --data large --d_model 32", (32, 3000, 0)),
+        ("--data large --shortlist 8", (128, 3000, 0)),
+    ],
+)
+def test_the_defaults_suit_the_corpus_and_the_optimizer(tmp_path, monkeypatch, flags, expected):
+    monkeypatch.chdir(tmp_path)
+    for name, lines in (("small", 10), ("large", script.LARGE_BYTES // 8 + 1)):
+        Path(name).mkdir()
+        Path(name, "train.txt").write_text("One\tUno\n" * lines, encoding="utf-8")
+    settings = script.command.suited_to(flags.split()).parse(flags.split())
+    assert (settings.d_model, settings.steps, settings.weight_decay) == expected
+
+
 def test_no_folder_trains_on_the_validation_of_another(tmp_path):
     for name, train, valid in (("a", "One\tUno\nTwo\tDos\n", "Six\tSeis\n"), ("b", "Six\t6\nTen\tDiez\n", "An\tUno\n")):
         (tmp_path / name).mkdir()

@@ -28,7 +28,7 @@ class Settings(Tuned, textbook.Settings):
 
     @staticmethod
     def best_defaults(seconds: float | None) -> dict[str, Any]:
-        model = {"d_model": 160, "d_ff": 448, "layers": None, "vocab_size": 6000, "beam_size": 4}
+        model = {"d_model": 160, "d_ff": 448, "layers": None, "vocab_size": 6000, "beam_size": 4, "steps": 3000}
         muon = {"optimizer": "muon", "learning_rate": 0.02, "adam_rate": 0.01, "weight_decay": 0.05, "warmup": 0}
         return model | muon | {"shortlist": 256, "batch_tokens": 2000, "dropout": 0.0, "momentum": 0.85}
 

@@ -71,6 +71,7 @@ setup = AssignmentSetup(
     files=lambda folder: {path.name: path for path in corpus_files(folder)},
     split=split,
     baseline=baseline,
+    fills_the_time=False,  # the defaults are the recipe
     requirements=("sentencepiece", "sacrebleu"),
     download=Download(
         "https://storage.googleapis.com/download.tensorflow.org/data/spa-eng.zip", ("*/spa.txt", "*/_about.txt")
