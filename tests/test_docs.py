@@ -30,6 +30,13 @@ def test_a_sheet_gives_the_rubrics_points_and_targets(name):
     assert block.splitlines()[1:-1] == rubric_table(name).splitlines()
 
 
+@pytest.mark.parametrize("name", ["charrnn", "dictionary", "translation"])
+def test_a_sheet_gives_the_recipe_that_calibrate_and_the_notebook_run(name):
+    setup = load_setup(name)
+    lines = (ROOT / f"docs/assignments/{name}.md").read_text(encoding="utf-8").splitlines()
+    assert " ".join(["python -m", setup.command, *setup.flags()]) in lines
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

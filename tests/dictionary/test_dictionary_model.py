@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 
-from grader.assignments.dictionary.staff import RECIPE
 from homework.dictionary import DefinitionModel, Example, contrastive, evaluate_model
 from homework.dictionary.batching import POOL, batches_of, common_first, shuffled
 from homework.dictionary.model import make_encoder
@@ -71,10 +70,6 @@ def test_the_sheets_worked_example():
     torch.testing.assert_close(F.cosine_similarity(vectors, model.encode(["0"])), cosines[:, 0])
     assert evaluate_model(model, [Example(head, "0") for head in "0123"]).ranks == ranks[:, 0].tolist()
     assert evaluate_model(model, [Example(head, "0") for head in "0133"]).median_rank == 3.5
-
-
-def test_the_sheet_gives_the_recipe_that_calibrate_runs():
-    assert f"homework.dictionary {RECIPE}\n" in (ROOT / "docs/assignments/dictionary.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.parametrize("value", [0.0, torch.nan])

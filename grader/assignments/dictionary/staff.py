@@ -30,8 +30,8 @@ from homework.dictionary import load_model
 numpy.save(sys.argv[2], load_model().encode(json.load(sys.stdin)).detach().numpy())
 """
 RECIPE = (
-    "--pretrained_input --loss softmax --common_first --word_dropout 0.15 --optimizer adamw --learning_rate 0.003"
-    " --weight_decay 0.1 --schedule decay --precision auto --num_epochs 4"
+    "--pretrained_input --loss softmax --common_first --word_dropout 0.05 --optimizer adamw --learning_rate 0.002"
+    " --weight_decay 0.1 --schedule decay --precision auto --num_epochs 1.5"
 )
 
 
