@@ -17,6 +17,7 @@ Result = TypeVar("Result")
 class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak resident size of its largest process, among those that were waited for
+    cpu_seconds: float
 
 
 def timed(work: Callable[[], Result], repeats: int = 1) -> tuple[float, Result]:
@@ -42,7 +43,7 @@ def python(*arguments: object, cwd: Path = ROOT, stdin: str = "", status: int = 
         if child.returncode != status:
             output.seek(0)
             raise SystemExit(f"{' '.join(command)} ended with {child.returncode}:\n{output.read()[-2000:].decode()}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_maxrss / 1024, usage.ru_utime + usage.ru_stime)
 
 
 def typed(assignment: str, lines: Iterable[str], *flags: str) -> str:
