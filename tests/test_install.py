@@ -78,6 +78,17 @@ def test_every_library_has_a_lowest_version_and_a_pinned_one_that_it_allows():
         assert requirement.specifier and versions and all(map(requirement.specifier.contains, versions)), name
 
 
+def test_every_file_of_the_packages_is_installed():
+    config = configparser.ConfigParser()
+    config.read(ROOT / "setup.cfg", encoding="utf-8")
+    patterns = ["*.py", *config["options.package_data"]["*"].split(", ")]
+    tops = [ROOT / name for name in PACKAGES]
+    packages = [path.parent for top in tops for path in top.rglob("__init__.py")]
+    installed = {path for package in packages for pattern in patterns for path in package.glob(pattern)}
+    files = {path for top in tops for path in top.rglob("[!.]*") if path.is_file() and "__pycache__" not in path.parts}
+    assert not files - installed
+
+
 def test_the_workflow_trains_on_the_cpu():
     """GitHub's macOS runners report an MPS device that they can't use."""
     workflow = (ROOT / ".github/workflows/test.yml").read_text(encoding="utf-8")
