@@ -219,6 +219,11 @@ def test_the_first_parts_work_when_given_and_earn_nothing_in_the_rest(staff, mon
 
 
 @pytest.mark.slow
+def test_training_can_be_given_though_no_weights_are_handed_out(staff, small_course):
+    assert staff("handout", "a.zip", "-a", "language", "--give", "training") == 0
+
+
+@pytest.mark.slow
 def test_a_given_part_that_needs_another_names_it(clone, python):
     path, begin = clone / "homework/language.py", "    # BEGIN SOLUTION\n"
     path.write_text(read(path).replace(begin, f"{begin}    sample_random(model, 0)\n", 1), encoding="utf-8")

@@ -33,7 +33,8 @@ def prove_stubs(top: Path, units: list[HandoutAssignment]) -> None:
         label, checks = f"{unit.name}.{part['name']}", part["checks"]
         if part["name"] in unit.terms.given:
             # No weights are handed out, so a given part can't pass the checks that load them.
-            if failed := [check for check in checks if check["status"] != "passed" and check["cause"] != "unusable"]:
+            without_weights = [check for check in checks if check["cause"] not in ("unusable", "no weights")]
+            if failed := [check for check in without_weights if check["status"] != "passed"]:
                 path, function = Path(failed[0]["where"].rpartition(":")[0]), failed[0]["message"].partition(" ")[0]
                 other = unit.setup.part_of(path, function) if failed[0]["cause"] == "unwritten" else None
                 cure = f". Add --give {unit.name}.{other}" if other else ""
