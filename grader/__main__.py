@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         dest="keyword",
         default="",
         metavar="WORD",
-        help="only the parts, checks and stubs with this in their name",
+        help="only the part or stub of this name, or else the checks with this word",
     )
     add("--data", type=Path, default=Path("data"), metavar="DIR", help="grade on this data, not on the built-in")
     add("--json", type=Path, metavar="FILE", help="write the result as JSON too")
