@@ -1,11 +1,11 @@
 """What the reverse dictionary's --infer and --evaluate print, for any model with the methods of DefinitionModel."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -24,12 +24,15 @@ class Search:
         self.model = model
         self.rows = {word: row for row, word in enumerate(model.head_words)}
         self.heads = torch.tensor([self.rows[head] for head, _ in definitions], dtype=torch.long)
-        self.uses: dict[str, list[int]] = defaultdict(list)  # the definitions in which a word occurs
-        for i, (_, text) in enumerate(definitions):
-            for word in set(text.split()):
-                self.uses[word].append(i)
-        self.rarity = {word: math.log(1 + len(definitions) / len(uses)) for word, uses in self.uses.items()}
-        self.sizes = torch.tensor([sum(map(self.rarity.__getitem__, set(text.split()))) for _, text in definitions])
+        numbers: dict[str, int] = defaultdict(lambda: len(numbers))  # of the words of the definitions
+        texts = [text for _, text in definitions]
+        words = np.fromiter((numbers[word] for text in texts for word in text.split()), np.int64)
+        owners = np.repeat(np.arange(len(texts)), [len(text.split()) for text in texts])
+        # Each word with each definition that has it, once, in the order of the words.
+        word_of, self.uses = np.divmod(torch.from_numpy(words * len(texts) + owners).unique().numpy(), len(texts))
+        self.numbers, self.starts = dict(numbers), np.searchsorted(word_of, np.arange(len(numbers) + 1))
+        self.rarity = np.log1p(len(texts) / np.diff(self.starts))
+        self.sizes = np.bincount(self.uses, self.rarity[word_of], len(texts)).astype(np.float32)
 
     @cached_property
     def units(self) -> Tensor:
@@ -38,10 +41,11 @@ class Search:
 
     def overlap(self, description: str) -> Tensor:
         """(V,): for each word's best definition, shared words over all words, the rare ones counting for more."""
-        words, shared = self.rarity.keys() & words_in(description), torch.zeros(len(self.heads))
+        words = sorted(self.numbers[word] for word in self.numbers.keys() & words_in(description))
+        shared = np.zeros_like(self.sizes)
         for word in words:
-            shared[self.uses[word]] += self.rarity[word]
-        jaccard = shared / (self.sizes + sum(self.rarity[word] for word in words) - shared).clamp(min=1e-6)
+            shared[self.uses[self.starts[word] : self.starts[word + 1]]] += self.rarity[word]
+        jaccard = torch.from_numpy(shared / np.maximum(self.sizes + float(self.rarity[words].sum()) - shared, 1e-6))
         return torch.zeros(len(self.rows)).scatter_reduce(0, self.heads, jaccard, "amax")
 
     def evidence(self, descriptions: Sequence[str]) -> Tensor:

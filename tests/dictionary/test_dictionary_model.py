@@ -1,3 +1,4 @@
+import math
 import random
 import re
 import statistics
@@ -112,6 +113,18 @@ def test_wording_counts_by_how_much_is_shared_and_how_rare_it_is(table):
     search = Search(DefinitionModel(table, "bow"), list(zip(table.words, texts, strict=False)))
     same, rare_word, common_word, _, undefined = search.overlap("A red bird!")[:5].tolist()
     assert same == pytest.approx(1) and same > rare_word > common_word > undefined == 0
+
+
+some_words = st.lists(st.sampled_from("abcde"), max_size=4)
+
+
+@given(st.lists(some_words, max_size=5), some_words)
+def test_wording_is_the_weighted_share_of_words_in_common(table, texts, query):
+    search = Search(DefinitionModel(table, "bow"), list(zip(table.words, map(" ".join, texts), strict=False)))
+    rarity = {word: math.log(1 + len(texts) / sum(word in each for each in texts)) for text in texts for word in text}
+    for text, found in zip(texts, search.overlap(" ".join(query)).tolist(), strict=False):
+        both, either = (sum(rarity.get(word, 0) for word in each) for each in ({*text} & {*query}, {*text, *query}))
+        assert found == pytest.approx(both and both / either, abs=1e-5)
 
 
 def test_the_sampled_softmax_estimates_the_whole_one(table):
