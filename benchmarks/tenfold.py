@@ -1,4 +1,4 @@
-"""names and dictionary on ten times their built-in data, under a memory cap: python -m benchmarks.tenfold [WORD]..."""
+"""CPU time and memory on ten times the built-in data, under a memory cap: python -m benchmarks.tenfold [WORD]..."""
 
 import argparse
 import json
@@ -94,7 +94,7 @@ def main() -> None:
                 run = partial(python, "-m", f"homework.{name}", "--data", folder)
                 costs = [run("--steps=20", "--no_promote", f"--log_dir={temporary}/log"), run("--evaluate")]
                 costs.append(grade(name, folder, Path(temporary, "grade.json")))
-            print(f"| {title} |", *(f"{cost.seconds:.1f} s, {cost.megabytes:,.0f} MB |" for cost in costs), flush=True)
+            print(f"| {title} |", *(f"{cost.cpu_seconds:.1f} s, {cost.megabytes:,.0f} MB |" for cost in costs))
 
 
 if __name__ == "__main__":
