@@ -65,6 +65,7 @@ class PartRun:
         cores = 1 if settings.debug else settings.cores
         seeds = (settings.seed, data.hidden_seed or 0)
         self._context = PartContext(self._connect, working.folder / PACKAGE, data, part.targets, cores, seeds)
+        self._context.rough = settings.rough
         self.calls = self._context.calls = list[Call]() if settings.explain else None
         self._results: dict[Check, CheckResult] = {}
         self.failures: dict[Check, Failure] = {}

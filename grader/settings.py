@@ -30,4 +30,5 @@ class Settings:
     explain: bool = False  # look for the faulty line of each part that loses points
     file: str = ""  # only the parts that are written in this file of the package
     parts: tuple[str, ...] = ()  # only these, as "assignment.part"
+    rough: bool = False  # never for a grade: estimate a trained model's points, without the guards against cheating
     reveal: bool = False  # for staff: show failures in full even on hidden data

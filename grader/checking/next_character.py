@@ -15,6 +15,7 @@ from .properties import earned_by_training
 from .student import Student
 
 AUDITS = 200  # a model that cheats at 3% of its positions is caught 998 times in 1,000, or 995 after a shortcut
+ROUGH_PIECES = 100  # at least, for an estimate
 CHARACTERS_PER_CALL = 8000
 FLOOR = -100.0  # a probability of 0 costs this much, so that the mean stays a number
 
@@ -55,15 +56,21 @@ def earned_nll(
     def with_unknown(nll: float) -> float:
         return (1 - unknown[0]) * nll + unknown[0] * unknown[1]
 
-    def rescore(other: Student) -> float:
-        pieces = np.unique(np.linspace(0, len(corpus.starts) - 1, 8).astype(int))
-        scored = scorer.score(other, pieces, np.zeros(len(corpus.starts), dtype=int))
+    def nll_of(pieces: NDArray[np.int64], child: Student, by: _Scorer) -> float:
+        scored = by.score(child, pieces, np.zeros(len(corpus.starts), dtype=int))
         return with_unknown(float(np.mean([loss for loss, _ in scored])))
 
+    def rescore(other: Student) -> float:
+        return nll_of(np.unique(np.linspace(0, len(corpus.starts) - 1, 8).astype(int)), other, scorer)
+
+    quick = replace(scorer, predict=shortcut or predict)
+    if student.rough:  # pieces are taken in runs of four, as neighbours may overlap
+        runs = np.arange(len(corpus.starts)) // 4 % max(1, len(corpus.starts) // ROUGH_PIECES)
+        return student.ramp("nll", nll_of(np.flatnonzero(runs == 0), student, quick))
     mean = None
     if shortcut:
         with suppress(Failure):
-            mean = _mean_nll(student, replace(scorer, predict=shortcut), scorer)
+            mean = _mean_nll(student, quick, scorer)
     nll = with_unknown(_mean_nll(student, scorer, scorer) if mean is None else mean)
     unnormalised = scorer.totals[:1]
     others = predict, [corpus.piece(0)[:4] + "".join(vocab[-8:])]  # mostly contexts that real text lacks

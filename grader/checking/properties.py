@@ -173,6 +173,8 @@ def earned_by_training(
     or, for an accuracy, most of what is above `chance`.
     """
     share = student.ramp(metric, value)
+    if student.rough:
+        return share
     ramp, most = (student.target(metric), max(0.1, share / 2)) if chance is None else (Ramp(chance, 1), 0.3)
     asking, inputs = (others[0].name, others[1]) if others else ("", [])
     with student.fresh() as shuffled:

@@ -52,6 +52,7 @@ class PartContext:
     metrics: dict[str, float] = field(default_factory=dict)
     note: str = ""  # the current check's line about its metric
     saw_data: bool = False
+    rough: bool = False
     calls: list[Call] | None = None  # all those to the submission, if they are wanted
     impatient: bool = False  # a call that gives no answer ends the check, which then looks no further
     uses: set[str] = field(default_factory=set)  # the names that the probes looked up
@@ -66,6 +67,7 @@ class Student:
         self.rng = rng  # seeded anew for each check, and otherwise on hidden data
         self.package = context.package  # a copy of the submitted files
         self.cores = context.cores  # how many children a long check may usefully run at once
+        self.rough = context.rough  # an estimate of the trained model's points will do
         self.asked = ""  # the latest call, as the student would write it
         self._context = context
         self._connection: Child | None = None

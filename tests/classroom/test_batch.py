@@ -74,6 +74,7 @@ def test_a_canvas_class(batch, alone, tmp_path):
     assert first["versions"]["language"].keys() == {"grader", "rubric", "data", "torch"}
     assert (batch.out / first["attached"][0]).read_bytes() == b"%PDF"
     assert result(batch, "00005")["validation"]["language"]["training"]["score"] == 40
+    assert not result(batch, "00005")["validation"]["language"]["training"]["rough"]
     returned = zipfile.ZipFile(batch.out / "canvas-feedback.zip")
     page = zipfile.ZipFile(io.BytesIO(returned.read(first["zip"]["name"]))).read("feedback.html")
     assert set(returned.namelist()) < files.keys() and page == (batch.out / "feedback/00001.html").read_bytes()
@@ -166,6 +167,15 @@ def test_what_no_machine_would_change_is_not_tried_again(batch, tmp_path):
     batch(zips)
     assert column(batch, "total") == {"stuck": "40", "recursive": "40", "untrained": "10"}
     assert [job.keyword for job in batch.jobs] == ["", "", ""]
+
+
+def test_only_a_model_that_seems_better_on_the_validation_data_is_scored_on_it_in_full(batch, tmp_path):
+    (zips := tmp_path / "zips").mkdir()
+    (zips / "overfitted.zip").write_bytes(KINDS["overfitted"])
+    (zips / "weak.zip").write_bytes(zipped(package(table=weights(HIDDEN_TEXT, 50))))
+    batch(zips)
+    again = [(job.name, job.rough) for job in batch.jobs if job.on_validation]
+    assert again == [("overfitted.zip", True), ("weak.zip", True), ("overfitted.zip", False)]
 
 
 def test_the_same_files_are_graded_once_in_whatever_archive(batch, tmp_path, monkeypatch):

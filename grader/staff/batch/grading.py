@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -49,8 +50,10 @@ class ClassGrading:
             self._run("Trying again after a fault", faulty, self._keep_grades, alone=True)
         self._run("Trying again, alone, what hit a limit", self._parts(zips, _hit_a_limit), self._keep_retry, True)
         if self._validation:
-            tasks_on_validation = self._parts(zips, self._may_be_far_below, on_validation=True)
-            self._run("Scoring on the validation data", tasks_on_validation, self._keep_validation)
+            rough = self._parts(zips, self._may_be_far_below, on_validation=True, rough=True)
+            self._run("Estimating on the validation data", rough, self._keep_validation)
+            full = self._parts(zips, _seems_far_below, on_validation=True)
+            self._run("Scoring on the validation data", full, self._keep_validation)
         return sum(bool(task.job.assignments) for task in tasks)
 
     def read(self, zips: dict[str, File]) -> None:
@@ -122,11 +125,11 @@ class ClassGrading:
                 )
 
     def _parts(
-        self, zips: dict[str, File], wanted: Callable[[Graded, PartResult], bool], on_validation: bool = False
+        self, zips: dict[str, File], wanted: Callable[[Graded, PartResult], bool], **how: Any
     ) -> list[PendingJob]:
         """A task for each of the graded parts that is `wanted`."""
         return [
-            PendingJob(key, file, Job(file.basename, b"", (name,), part.name, on_validation=on_validation))
+            PendingJob(key, file, Job(file.basename, b"", (name,), part.name, **how))
             for key, file in zips.items()
             for name, graded in self._store.record(key).graded.items()
             if name in self._names and graded.submitted
@@ -155,7 +158,7 @@ class ClassGrading:
         name = task.job.assignments[0]
         if part := _part_of(task, outcome):
             scored = {"data": self._validation[name], "score": part.score, "metrics": part.metrics}
-            record.graded[name].validation[part.name] = scored
+            record.graded[name].validation[part.name] = scored | {"rough": task.job.rough}
 
     def _run(
         self,
@@ -185,6 +188,12 @@ def _loaded(tasks: Sequence[PendingJob]) -> Iterator[tuple[PendingJob, Job]]:
 
 def _hit_a_limit(graded: Graded, part: PartResult) -> bool:
     return part.name not in graded.retried and may_be_the_machine(part.checks)
+
+
+def _seems_far_below(graded: Graded, part: PartResult) -> bool:
+    """By an estimate, which is given a wide margin."""
+    estimate = graded.validation.get(part.name, {})
+    return bool(estimate.get("rough")) and estimate["score"] - part.score >= FAR_BELOW / 2 * part.max_score
 
 
 def _part_of(task: PendingJob, outcome: Outcome) -> PartResult | None:

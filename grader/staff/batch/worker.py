@@ -50,6 +50,7 @@ class Job:
     keyword: str = ""
     read: bool = False  # bring back its traits and its written work
     on_validation: bool = False
+    rough: bool = False  # only with on_validation
     reveal: bool = False
 
 
@@ -142,7 +143,7 @@ class Worker:
         plan = self._plan
         settings = replace(plan.settings, keyword=job.keyword, reveal=job.reveal)
         if job.on_validation and plan.validation:
-            settings = replace(settings, data=plan.validation, explain=False)
+            settings = replace(settings, data=plan.validation, explain=False, rough=job.rough)
         try:
             report = judge(path, replace(settings, assignments=job.assignments))
         except SubmissionError:
