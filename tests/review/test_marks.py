@@ -8,10 +8,9 @@ from contextlib import closing
 import pytest
 
 from grader.staff import StaffError
-from grader.staff.marking.scheme import REWORDED, cause_id
+from grader.staff.marking.scheme import cause_id
 from grader.staff.review.desk import Desk, handle
 from tests.classroom.cohort import read_rows
-from tests.overlays import ROOT
 from tests.review.classes import UNFINISHED, make_class, set_questions
 from tests.stored.making import ANSWER, SAMPLE, unpack
 
@@ -199,10 +198,3 @@ def test_a_journal_that_cannot_be_read_stops_publishing(folder, published):
     shutil.rmtree(folder / ".cache")
     with pytest.raises(StaffError, match="holds no grades"):
         Desk(folder)
-
-
-def test_a_reworded_cause_keeps_the_id_that_its_marks_are_stored_under():
-    cause = "One character too many: it draws again when the text is already max_length long."
-    assert cause_id("language.sample_random", cause) == "b9f9c0d1ff33"
-    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "grader").rglob("*.py"))
-    assert [now for now in REWORDED if now not in source] == []

@@ -15,10 +15,8 @@
 
 import functools
 import hashlib
-import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -32,8 +30,6 @@ from ..gradebook.marks import EditedCopy, MarkedAnswer, Marks
 from .journal import Journal
 
 EDITED = TypeAdapter(EditedCopy)
-# Causes and check titles that were reworded, each with its first wording. Add to it whenever you reword one.
-REWORDED: dict[str, str] = json.loads(Path(__file__).with_name("reworded.json").read_bytes())
 Own = Mapping[str, Mapping[str, Any]]  # a row's values of the kind "mark"
 
 
@@ -73,9 +69,7 @@ class Question:
 
 @functools.cache
 def cause_id(part: str, cause: str) -> str:
-    """It comes from the cause's first wording, so that stored comments and points still apply after a rewording."""
-    for now, first in REWORDED.items():
-        cause = cause.replace(now, first)
+    """Comments and points are stored under this, so they no longer apply to a cause once it is reworded."""
     return hashlib.sha256(f"{part}\n{cause}".encode(errors="replace")).hexdigest()[:12]
 
 
