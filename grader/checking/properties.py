@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..probing import Floats, Probe
-from ..probing.shared import Layers, Step, shuffle_weights
+from ..probing.shared import Layers, Step, restore_weights, shuffle_weights
 from .failures import Failure, Slip, close, expect, expect_close
 from .ramp import Ramp
 from .statistics import implausible
@@ -170,23 +170,30 @@ def earned_by_training(
     `rescore` measures `metric` again, on a small sample, for a student whose weights have been shuffled: first all of
     them, and then only those that it uses for `others`, a few inputs that are mostly not in that sample. A network uses
     the same weights for every input, but in a table the sample's rows stay as they are. Half of the share must be lost
-    or, for an accuracy, most of what is above `chance`.
+    and, for an accuracy, most of what is above `chance`.
     """
     share = student.ramp(metric, value)
     if student.rough:
         return share
-    ramp, most = (student.target(metric), max(0.1, share / 2)) if chance is None else (Ramp(chance, 1), 0.3)
     asking, inputs = (others[0].name, others[1]) if others else ("", [])
+
+    def surviving(score: float) -> float:
+        """How much of the model's merit a score keeps, where 1 is the most that is allowed."""
+        above_chance = 0 if chance is None else Ramp(chance, 1).share(score) / 0.3
+        return max(student.target(metric).share(score) / max(0.1, share / 2), above_chance)
+
     with student.fresh() as shuffled:
         for positive in (True, False) if share else ():
+            if not positive:
+                restore_weights(shuffled, loader)
             scores: list[float] = []
-            while len(scores) < SHUFFLES and (not scores or ramp.share(fmean(scores)) > most / 5):
+            while not scores or (surviving(fmean(scores)) > 0.2 and len(scores) < SHUFFLES):
                 shuffle_weights(shuffled, loader, positive, asking, inputs)
                 try:
                     scores.append(rescore(shuffled))
                 except Failure:  # such weights may well give NaN
                     break
-            if scores and ramp.share(fmean(scores)) > most:
+            if scores and surviving(fmean(scores)) > 1:
                 which = "the numbers of every parameter" if positive or not others else "the weights of other inputs"
                 message = f"{metric} is {value:.4g}, and still {fmean(scores):.4g} with {which} shuffled"
                 cause = "The answers come from a table, counts or rules, and not from trained parameters."

@@ -7,7 +7,7 @@ from .values import Floats
 
 if IN_CHILD:
     from ..sandbox.submitted import trained_model
-    from .shuffling import shuffle_all, shuffle_used
+    from .shuffling import restore, shuffle_all, shuffle_used
 
 
 class Layers(NamedTuple):
@@ -40,3 +40,10 @@ def shuffle_weights(loader: str, positive: bool, asking: str, inputs: list[str])
         shuffle_all()
     else:
         shuffle_used(lambda: asking and PROBES[asking].function(inputs))
+
+
+@probe("load_model()", grad=False)
+def restore_weights(loader: str) -> None:
+    """Undo every shuffle."""
+    trained_model(loader)
+    restore()

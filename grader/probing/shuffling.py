@@ -22,23 +22,31 @@ def _trained() -> list[tuple[nn.Parameter, Tensor]]:
 
 
 @torch.inference_mode()
+def restore() -> None:
+    for weight, trained in _trained():
+        weight.copy_(trained)
+
+
+@torch.inference_mode()
 def shuffle_all() -> None:
     """The numbers are made positive too, so that a table that is multiplied by some of them still answers."""
-    for weight, trained in _trained():
-        weight.copy_(_shuffled(trained).abs())
+    for weight, _ in _trained():
+        weight.copy_(_shuffled(weight).abs())
 
 
 @torch.inference_mode()
 def shuffle_used(run: Callable[[], object]) -> None:
-    """Shuffle the trained numbers that `run` uses. Where that can't be told, it is all of a parameter's."""
-    for weight, trained in _trained():
-        weight.copy_(trained)
-    uses = used_numbers(run, [weight for weight, _ in _trained()])
-    for weight, trained in _trained():
+    """Shuffle the numbers that `run` uses. Where that can't be told, it is all of a parameter's.
+
+    Each further call wakes other units of a network and so spoils more of it, but finds the same rows of a table.
+    """
+    weights = [weight for weight, _ in _trained()]
+    uses = used_numbers(run, weights)
+    for weight in weights:
         if (used := uses.get(id(weight))) is None:
-            weight.copy_(_shuffled(trained))
+            weight.copy_(_shuffled(weight))
         else:
-            weight.masked_scatter_(used, _shuffled(trained[used]))
+            weight.masked_scatter_(used, _shuffled(weight[used]))
 
 
 def _shuffled(numbers: Tensor) -> Tensor:

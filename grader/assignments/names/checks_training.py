@@ -15,6 +15,7 @@ BATCH = 256
 MAX_NAMES = 100_000  # of longer lists, a sample of this many is scored
 TYPOS = 4000
 SAMPLE = 300  # names that a model with shuffled weights is asked about
+OTHERS = 100  # typos, whose weights are the ones that are shuffled
 
 
 def ranks(student: Student, *tests: Lists) -> list[list[Ints]]:
@@ -69,7 +70,8 @@ def accuracy(student: Student) -> float:
     on_names, on_typos = ranks(student, scored, slips)
     right = balanced(on_names)
     student.record(accuracy=right, top3=balanced(on_names, 3), typo_accuracy=balanced(on_typos))
-    others = [name for names in slips.values() for name in names[:3]] + next(iter(lists.values()))[:1]
+    others = [name for names in slips.values() for name in names[: max(3, OTHERS // len(lists))]]
+    others.append(next(iter(lists.values()))[0])  # a table may have no row for a typo
 
     def rescore(shuffled: Student) -> float:
         return balanced(ranks(shuffled, drawn(student, lists, SAMPLE))[0])
