@@ -20,7 +20,8 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as temporary:
                 lay_out(path.stem, written["right"][case["base"]], case["edits"], Path(temporary, "homework"))
                 Path(temporary, "data").symlink_to(ROOT / "data")
-                flags = [*setup.recipe, *map(str, case.get("flags", ())), "--steps", "3", "--no_promote"]
+                typed = case.get("flags") or setup.recipe  # the recipe's flags could undo a mistake in the case's
+                flags = [*map(str, typed), "--steps", "3", "--no_promote"]
                 done = subprocess.run(
                     [sys.executable, "-m", setup.command, *flags],
                     cwd=temporary,
