@@ -1,6 +1,6 @@
 """Builds and finds data folders. Here is what the assignments' builders share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -13,6 +13,12 @@ Targets = dict[str, tuple[float, float]]  # (zero, full) by metric
 class Track(Protocol):
     def __call__(self, sequence: Sequence[Item], description: str, /) -> Iterable[Item]:
         """Go through `sequence`, with a progress bar."""
+
+
+def renewing(released: Targets, current: Mapping[str, Mapping[str, float]]) -> Callable[[Targets], Targets]:
+    """Built-in data that version 0.1 made has a zero that needs no training to beat, so it gets the current targets."""
+    renewed = {metric: (ramp["zero"], ramp["full"]) for metric, ramp in current.items()}
+    return lambda own: renewed if own == released else own
 
 
 def write_text(path: Path, text: str) -> None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,86 +14,23 @@ from ...checking.properties import (
     expect_padding_ignored,
     expect_repeatable,
 )
-from ...probing import Floats, Ints
+from ...probing import Floats
 from ...probing.shared import Layers
 from .gate import gated
-from .probes import MANY_WORDS, WORDS, Sizes, Trace, embedding_shape, forward, rnn_settings, trace, trained_layers
+from .probes import MANY_WORDS, WORDS, Sizes, embedding_shape, forward, rnn_settings, trained_layers
 from .rubric import encoder
+from .running import LAST_ROW, SCORES, SENTENCE, last_step, loses_the_score, scores, sentences, way
 
 check = gated(encoder)
 
 DEFAULTS = {"embedding_size": 100, "hidden_size": 50, "num_layers": 2}
 OTHERS = [dict(zip(DEFAULTS, sizes, strict=True)) for sizes in ((7, 19, 1), (33, 20, 3), (300, 130, 5), (1, 1, 1))]
-SENTENCE = np.tile([5, 9, 3, 17, 8], (3, 1))
 UNUSED = "forward does not use the embedding and the RNN."
 GATED = "The layer is a GRU or an LSTM. The sheet asks for one nn.RNN, with ReLU."
 AXES = "The RNN reads along the batch, and not along the sentence: its input does not fit its batch_first."
 NO_BATCH_FIRST = "The RNN is made without batch_first=True."
 LOWER = Slip("The score uses the state of the RNN's bottom layer. Use only the top layer's, which is the last.", 0.1)
-LAST_ROW = "There is an output for each position, and none for each sentence: an index is on the batch's axis."
-SCORES = np.array([2.0, -2, 0, 7, -7])
 SIGMOIDS = 1 / (1 + np.exp(-SCORES))
-
-
-class Way(NamedTuple):
-    """How to run a model so that one mistake, which has a check of its own, hides nothing else."""
-
-    sizes: Sizes
-    flip: bool = False  # batch_first is the wrong way round
-    padding: int = 0  # it reads one position too far
-
-    def trace(self, student: Student, tokens: Ints, **options: Any) -> Trace:
-        return trace(student, self.sizes, self.padded(tokens), self.flip, **options)
-
-    def padded(self, tokens: Ints) -> Ints:
-        return np.pad(tokens, ((0, 0), (0, self.padding)))
-
-
-@once
-def way(student: Student) -> Way:
-    """The plainest way in which the RNN reads the sentence, or else the plainest that runs at all."""
-    running, squares = [], [{"embedding_size": 50}, {"embedding_size": 50, "num_layers": 1}]  # for sizes mixed up
-    for padding, sizes, flip in product((0, 1), [{}, *squares], (False, True)):
-        try:
-            seen = Way(sizes, flip, padding).trace(student, SENTENCE)
-        except Failure as failure:
-            if failure.fault and failure.fault.kind in ("limit", "runaway"):
-                raise
-            continue
-        usual = Way(sizes, flip, padding)
-        reads = close(seen.read[:5], seen.embedded[:5])
-        if reads and passes(forward, student, sizes, usual.padded(SENTENCE), flip):
-            return usual
-        running.append((not reads, usual))
-    _, usual = min(running, key=lambda each: each[0], default=(True, Way({})))
-    usual.trace(student, SENTENCE)
-    return usual
-
-
-@once
-def last_step(student: Student) -> Floats:
-    """What the model makes of SCORES from its last nn.Linear. Empty if none with one output runs."""
-    seen = [way(student).trace(student, SENTENCE, score=score) for score in SCORES.tolist()]
-    return np.array([each.output.mean() for each in seen if each.scores.shape[-1:] == (1,)])
-
-
-def loses_the_score(student: Student) -> bool:
-    """Whether the last step gives several scores the same output. The checks then look at the score itself."""
-    return len(set(last_step(student))) < len(last_step(student))
-
-
-def sentences(student: Student, count: int, length: int) -> Ints:
-    return student.rng.integers(2, WORDS, (count, length))
-
-
-def scores(student: Student, tokens: Ints) -> Floats:
-    """A number for each row, whatever its shape: the output, or the score if the last step loses that."""
-    raw, seen = loses_the_score(student), way(student).trace(student, tokens)
-    output = seen.scores if raw and seen.scores.size == len(tokens) else seen.output
-    message = f"{student.asked} gave shape {output.shape}, expected one number for each of {len(tokens)} rows"
-    cause = LAST_ROW * (output.size == tokens.shape[1] + way(student).padding)
-    expect(output.size % len(tokens) == 0 and output.size, message, cause=cause)
-    return output.reshape(len(tokens), -1)[:, -1]
 
 
 def expect_used(student: Student) -> None:

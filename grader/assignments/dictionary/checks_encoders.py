@@ -19,7 +19,7 @@ from ...checking import (
     log_softmax,
     once,
 )
-from ...checking.allowances import passes
+from ...checking.allowances import keeping, passes
 from ...checking.properties import expect_layers_train, expect_padding_ignored, expect_repeatable
 from ...probing import Floats, Ints
 from . import oracles, probes
@@ -230,11 +230,8 @@ def expect_pooling(student: Student, reading: Reading, advice: str) -> None:
         probes.encoder_weights(student, name, SIZES[name])  # so that the place is __init__
         raise Failure(f"{student.asked} has the layers: {', '.join(layers) or 'none'}", cause=wrong, keeps=attempt)
     calls = iter((1, 2))
-    try:
+    with keeping(attempt):
         expect_repeatable(student, lambda x: run(student, name, x, lengths, next(calls)), words)
-    except Failure as failure:
-        failure.keeps = attempt
-        raise
     slip = together(key for key in reading.way or () if key not in PADDED_MEANS | PADDED_STATES)
     if slip or not reading.way:
         expected = answers(weights, words, lengths)("", "", "", "")
@@ -248,11 +245,8 @@ def expect_padding(student: Student, reading: Reading, advice: str) -> None:
         return expect_padding_ignored(student, lambda extra: run(student, name, words[:, : 3 + extra], lengths), advice)
     weights, slip = probes.encoder_weights(student, name, SIZES[name]), way[1] in PADDED_MEANS | PADDED_STATES
     for batch in (draw(student, *each) for each in BATCHES[:2]):
-        try:
+        with keeping(0.4 * reading.padded):
             output = run(student, name, *batch)
-        except Failure as failure:
-            failure.keeps = 0.4 * reading.padded
-            raise
         expected = answers(weights, *batch)(way[0], "" if slip else way[1], *way[2:])
         cause = way[1] if slip else "" if reading.padded else "The answer is correct only for rows with no padding."
         expect_close(output, expected, student.asked, advice=advice, cause=cause)

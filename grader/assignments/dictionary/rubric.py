@@ -3,9 +3,10 @@
 from seqlab.data.dictionary import TABLE
 
 from ...checking import Assignment, Ramp
+from ...datasets import renewing
 from .builtin import build
 from .data import evaluation_file, table_file
-from .targets import renewed
+from .targets import RELEASED, TARGETS
 
 assignment = Assignment(
     name="dictionary",
@@ -15,7 +16,7 @@ assignment = Assignment(
     build=build,
     recognises=lambda folder: evaluation_file(folder) is not None,
     public_files=lambda folder: {TABLE: table_file(folder)},
-    choose_targets=renewed,
+    choose_targets=renewing(RELEASED, TARGETS),
     data_packages=("wn",),
 )
 

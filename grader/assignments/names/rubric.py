@@ -1,9 +1,10 @@
 """The names assignment's parts, points and targets."""
 
 from ...checking import Assignment, Ramp
+from ...datasets import renewing
 from .builtin import build
 from .data import looks_like_names
-from .targets import COURSE_FULL, ZERO, renewed
+from .targets import COURSE_FULL, RELEASED, TARGETS, ZERO
 
 assignment = Assignment(
     name="names",
@@ -12,7 +13,7 @@ assignment = Assignment(
     files=("names",),
     build=build,
     recognises=looks_like_names,
-    choose_targets=renewed,
+    choose_targets=renewing(RELEASED, TARGETS),
     data_packages=("faker",),
 )
 

@@ -3,8 +3,9 @@
 from seqlab.data.translation import is_corpus
 
 from ...checking import Assignment, Ramp
+from ...datasets import renewing
 from .builtin import build
-from .targets import renewed
+from .targets import RELEASED, TARGETS
 
 assignment = Assignment(
     name="translation",
@@ -13,7 +14,7 @@ assignment = Assignment(
     files=("translation",),
     build=build,
     recognises=is_corpus,
-    choose_targets=renewed,
+    choose_targets=renewing(RELEASED, TARGETS),
 )
 
 attention = assignment.part("attention", 25, cpu_seconds=20, code=("attention.py:*",), strictness=2.2)

@@ -4,8 +4,4 @@ from ...datasets import Targets
 
 ZERO, FULL = 35, 95
 TARGETS = {"bleu": {"zero": ZERO, "full": FULL}}
-
-
-def renewed(own: Targets) -> Targets:
-    """The built-in data of version 0.1 has a zero that needs no training to beat, so it gets today's."""
-    return {"bleu": (ZERO, FULL)} if own == {"bleu": (5, 95)} else own
+RELEASED: Targets = {"bleu": (5, 95)}  # by version 0.1
