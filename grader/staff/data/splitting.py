@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 Words = tuple[str, ...]
 Spelled = list[Words]  # an item: the words of each of its texts
 Fingerprints = NDArray[np.uint64]
-Unevenness = Callable[[NDArray[np.bool_]], NDArray[np.float64]]  # for each row, which marks the test items
+Unevenness = Callable[[NDArray[np.bool_]], NDArray[np.floating[Any]]]  # for each row, which marks the test items
 Contents = Mapping[str, str | Path]  # by file name: its text, or the file to copy
 
 NEAR = 5  # two texts are near-copies if leaving at most one word out of each makes them the same this many words,
