@@ -124,7 +124,9 @@ def check_vocabulary(model: SentenceClassifier, examples: Sequence[Example]) -> 
     return model
 
 
-def scores(model: SentenceClassifier, examples: Sequence[Example], training: Sequence[Example] = ()) -> dict[str, float]:
+def scores(
+    model: SentenceClassifier, examples: Sequence[Example], training: Sequence[Example] = ()
+) -> dict[str, float]:
     """The accuracy, and mcc: the correlation of the answers with the labels, or 0 if all answers are the same."""
     sentences, labels = zip(*examples, strict=True)
     answers, truth = (model.predict(sentences) > 0.5).double(), torch.tensor(labels).double()
