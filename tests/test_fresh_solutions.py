@@ -38,3 +38,13 @@ def test_they_train_weights_that_the_grader_scores(name, solved, grade, python):
     assert done.returncode == 0, done.stderr
     [graded] = grade(solved, assignments=(name,)).assignments
     assert graded.parts[-1].name == "training" and graded.parts[-1].metrics
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["charrnn", "dictionary", "translation"])
+def test_the_sheets_recipe_earns_them_full_marks_with_no_warning(name, solved, grade, python):
+    setup = load_setup(name)
+    done = python("-m", setup.command, *setup.flags(), "--seed=2", cwd=solved.parent)
+    assert done.returncode == 0 and "warning" not in done.stdout + done.stderr, done.stdout + done.stderr
+    [graded] = grade(solved, assignments=(name,)).assignments
+    assert graded.score == graded.max_score, graded.parts[-1].metrics
