@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import defaultdict
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 from .measure import ROOT
 
@@ -67,8 +68,8 @@ def installed(checkout: Path, folder: Path) -> Path:
 def clock(folder: Path, *arguments: str, to_the_end: bool = True) -> tuple[float, float]:
     """The seconds until MARK is printed, and until the process has ended."""
     first, said, started = float("nan"), "", time.perf_counter()
-    options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder)}, "stderr": subprocess.STDOUT}
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, encoding="utf-8", **options) as child:
+    command, environment = [sys.executable, *arguments], os.environ | {"PYTHONPATH": str(folder)}
+    with subprocess.Popen(command, cwd=folder, env=environment, stdout=PIPE, stderr=STDOUT, encoding="utf-8") as child:
         assert child.stdout
         for line in child.stdout:
             said += line
