@@ -12,10 +12,10 @@ from tuned.models import load_model
 
 from .measure import timed
 
-ROUNDS = 5
+ROUNDS, BEAM = 3, 10
 
 
-def samples(draw: Callable[[], str], count: int = 30) -> list[str]:
+def samples(draw: Callable[[], str], count: int = 10) -> list[str]:
     torch.manual_seed(0)
     return [draw() for _ in range(count)]
 
@@ -32,9 +32,9 @@ def compare(name: str, ours: Callable[[], list[str]], baseline: Callable[[], lis
 def main() -> None:
     model = load_model()
     for average in (False, True):
-        searches = (partial(each.beam_search, model, 100, 10, 100, average) for each in (cached, textbook))
-        compare(f"beam_search(model, 100, average_log_likelihood={average})", *searches)
-    compare("30 samples", *(partial(samples, partial(each.sample_random, model)) for each in (cached, textbook)))
+        searches = (partial(each.beam_search, model, BEAM, 10, 100, average) for each in (cached, textbook))
+        compare(f"beam_search(model, {BEAM}, average_log_likelihood={average})", *searches)
+    compare("10 samples", *(partial(samples, partial(each.sample_random, model)) for each in (cached, textbook)))
 
 
 if __name__ == "__main__":
