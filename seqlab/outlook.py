@@ -153,7 +153,8 @@ class Outlook:
         drop = 0.15 * max(abs(best - scores[0]), abs(full - zero))  # a smaller one may be noise
         falls = loss < 0.8 * next(iter(self.curves["train/loss"].values())) and matters
         cure = "Stop earlier, or use a smaller model, dropout or more data"
-        if self.metric == "nll" and score < full - 0.5 * (zero - full):
+        reach = 1.0 if self.settings.flags.get("best") else 0.5  # the targets are set for the textbook's model
+        if self.metric == "nll" and score < full - reach * (zero - full):
             yield f"nll {score:.3f} is too good to be true: the model sees its labels, or has seen the validation text"
         elif falls and best != scores[0] and abs(best - score) > drop:
             yield f"it is overfitting: the loss fell, but {self.metric} went from {best:.4g} to {score:.4g}. {cure}"

@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from .cores import shares, side_by_side
+
 # Each step maps a singular value s to a s + b s^3 + c s^5. Together they take [0.01, 1] near to 1.
 NEWTON_SCHULZ = ((3.4445, -4.7750, 2.0315),) * 4
 
@@ -46,12 +48,15 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        self._muon(self.param_groups[0])
-        self._adam(self.param_groups[1])
+        side_by_side(self._update, *(shares(group["params"]) for group in self.param_groups))
 
-    def _muon(self, group: dict[str, Any]) -> None:
+    def _update(self, matrices: list[Tensor], rest: list[Tensor]) -> None:
+        self._muon(matrices, self.param_groups[0])
+        self._adam(rest, self.param_groups[1])
+
+    def _muon(self, weights: list[Tensor], group: dict[str, Any]) -> None:
         by_shape = defaultdict(list)
-        for weight in group["params"]:
+        for weight in weights:
             if weight.grad is not None:
                 state = self.state[weight]
                 if not state:
@@ -65,8 +70,8 @@ class Muon(torch.optim.Optimizer):
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update.reshape_as(weight), alpha=group["lr"] * max(1, rows / columns) ** 0.5)
 
-    def _adam(self, group: dict[str, Any], beta1: float = 0.9, beta2: float = 0.99) -> None:
-        for weight in group["params"]:
+    def _adam(self, weights: list[Tensor], group: dict[str, Any], beta1: float = 0.9, beta2: float = 0.99) -> None:
+        for weight in weights:
             if weight.grad is not None:
                 state = self.state[weight]
                 if not state:
@@ -81,7 +86,8 @@ class Muon(torch.optim.Optimizer):
 def split_parameters(model: nn.Module) -> tuple[list[nn.Parameter], list[nn.Parameter]]:
     """The matrices and the rest. Muon suits maps between hidden layers, not tables indexed by a token or a class."""
     tables: list[nn.Module] = [module for module in model.modules() if isinstance(module, nn.Embedding)]
-    tables += [module for name, module in model.named_children() if name in ("embedding", "output")]
+    for network in getattr(model, "members", [model]):
+        tables += [module for name, module in network.named_children() if name in ("embedding", "output")]
     in_tables = {parameter for module in tables for parameter in module.parameters()}
     parameters = [parameter for parameter in model.parameters() if parameter.requires_grad]
     matrices = {parameter: None for parameter in parameters if parameter.ndim > 1 and parameter not in in_tables}

@@ -65,6 +65,12 @@ class Settings(seqlab.Settings):
     def validation(self) -> list[Pair]:
         return [pair for folder in self.folders for pair in read_validation(folder)]
 
+    def new_model(self, **config: Any) -> Translator:
+        return Translator(**config)
+
+    def load_model(self, path: Path) -> Translator:
+        return load_model(path)
+
 
 def train(settings: Settings) -> None:
     pairs = training_pairs(settings)
@@ -108,7 +114,8 @@ def starting_model(settings: Settings, pairs: list[Pair]) -> Translator:
         raise UserError(f"--d_model {settings.d_model} must be even and a multiple of --heads {settings.heads}")
     sizes = {name: getattr(settings, name) for name in ("d_model", "heads", "d_ff", "layers", "dropout")}
     sizes["decoder_layers"] = settings.decoder_layers or settings.layers
-    return Translator(Tokenizer.learn(pairs, settings.vocab_size), settings.beam_size or 1, **sizes).to(settings.device)
+    tokenizer = Tokenizer.learn(pairs, settings.vocab_size)
+    return settings.new_model(tokenizer=tokenizer, beam_size=settings.beam_size or 1, **sizes).to(settings.device)
 
 
 def encode(pairs: list[Pair], tokenizer: Tokenizer) -> Examples:
@@ -159,7 +166,7 @@ def make_run(settings: Settings, model: Translator, optimizer: Optimizer) -> seq
 
 
 def load(settings: Settings, path: Path) -> Translator:
-    model = load_model(path)
+    model = settings.load_model(path)
     model.config["beam_size"] = settings.beam_size or model.config["beam_size"]
     return model
 

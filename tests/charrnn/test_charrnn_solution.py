@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from homework.charrnn import CharRNN, Decoder, char_tensor
-from tuned.charrnn import copying
-from tuned.charrnn.copying import CopyingDecoder, longest_matches
+from tuned import matches as match_model
+from tuned.charrnn.copying import CopyingDecoder
 
 
 def shaken(kind):
@@ -21,13 +21,13 @@ def shaken(kind):
 @given(st.text("abc", min_size=1, max_size=40), st.sampled_from([1, 5, 256]))
 def test_longest_matches_against_a_plain_search(text, window):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(copying, "WINDOW", window)
-        guesses, lengths = longest_matches(char_tensor(text, "abc")[:, None])
+        patch.setattr(match_model, "WINDOW", window)
+        guesses, lengths = match_model.longest_matches(char_tensor(text, "abc")[:, None])
     for now in range(len(text)):
         matches = [
             (length, end)
             for end in range(max(0, now - window), now)
-            for length in range(1, min(end + 1, copying.LONGEST_MATCH) + 1)
+            for length in range(1, min(end + 1, match_model.LONGEST_MATCH) + 1)
             if text[: end + 1][-length:] == text[: now + 1][-length:]
         ]
         length, end = max(matches, default=(0, None))
@@ -51,7 +51,7 @@ def test_the_copying_state_is_bounded_and_loses_nothing():
         logits, hidden = model(part, hidden)
         parts.append(logits)
     torch.testing.assert_close(torch.cat(parts), model(text, model.init_hidden(2))[0], atol=1e-4, rtol=0)
-    assert len(hidden[1]) == copying.MEMORY
+    assert len(hidden[1]) == match_model.MEMORY
 
 
 def test_a_tiny_temperature_is_greedy():

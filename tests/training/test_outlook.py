@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 
 import pytest
 
@@ -12,6 +13,7 @@ from seqlab.command import assignments, find_command
 from seqlab.data import DataError
 from seqlab.data.curve import make_curve, read_curve
 from tests.overlays import ROOT, delete
+from tuned import train as tuned_script
 
 STEPS = range(1, 1001, 10)
 
@@ -70,6 +72,12 @@ def test_the_curve_is_the_mean_and_names_no_folder(folder):
 )
 def test_the_verdict(loss, nll, steps, says, verdict):
     assert says in verdict(loss, nll, steps)
+
+
+@pytest.mark.parametrize(("nll", "doubted"), [(0.7, False), (0.1, True)])
+def test_best_may_beat_the_targets_by_more(verdict, monkeypatch, nll, doubted):
+    monkeypatch.setattr(script, "Settings", partial(tuned_script.Settings, best=True))
+    assert ("too good to be true" in verdict(healthy, [nll])) == doubted
 
 
 def test_a_healthy_run_hears_only_its_points_on_the_folders_own_targets(verdict, folder):

@@ -7,6 +7,7 @@ from homework import load_weights
 from homework.charrnn.decoder import GRUS, Decoder
 
 from .copying import CopyingDecoder
+from .ensemble import DecoderEnsemble
 from .fused import FusedGRU
 
 __all__ = ["load_model"]
@@ -20,6 +21,8 @@ def load_model(path: Path = WEIGHTS, **changes: Any) -> Decoder:
     """The saved decoder, tuned or not, on the CPU and in eval mode."""
 
     def build(copying: bool = False, **config: Any) -> Decoder:
+        if "members" in config:
+            return DecoderEnsemble(**config | changes)
         return (CopyingDecoder if copying else Decoder)(**config | changes)
 
     return load_weights(path, build)

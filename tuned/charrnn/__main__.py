@@ -10,13 +10,14 @@ from homework.charrnn import Decoder
 from homework.charrnn import __main__ as textbook
 from seqlab import flag
 
-from ..settings import Tuned
+from ..settings import Ensembled
 from . import WEIGHTS, load_model
 from .copying import CopyingDecoder
+from .ensemble import DecoderEnsemble
 
 
 @dataclass
-class Settings(Tuned, textbook.Settings):
+class Settings(Ensembled, textbook.Settings):
     """Train a character RNN on any text, and write more of it."""
 
     assignment = replace(textbook.Settings.assignment, weights=WEIGHTS)
@@ -37,7 +38,11 @@ class Settings(Tuned, textbook.Settings):
 
     def new_model(self, vocab: str) -> Decoder:
         if self.copying:
-            return CopyingDecoder(vocab, self.hidden_size, self.n_layers, self.gru or "own", self.dropout)
+            sizes: dict[str, Any] = {"vocab": vocab, "hidden_size": self.hidden_size, "n_layers": self.n_layers}
+            sizes |= {"gru": self.gru or "own", "dropout": self.dropout}
+            return CopyingDecoder(**sizes) if self.members == 1 else DecoderEnsemble(self.members, **sizes)
+        if self.members > 1:
+            raise seqlab.UserError("--members needs --copying: an ensemble is made of tuned decoders")
         if self.dropout:
             raise seqlab.UserError("--dropout needs --copying: the plain decoder has no dropout")
         return super().new_model(vocab)
@@ -46,7 +51,12 @@ class Settings(Tuned, textbook.Settings):
         return partial(load_model, gru=self.gru) if self.gru else load_model
 
 
-command = seqlab.Command(Settings, textbook.train, textbook.evaluate, textbook.infer)
+def train(settings: Settings) -> None:
+    with settings.sharing_cores():
+        textbook.train(settings)
+
+
+command = seqlab.Command(Settings, train, textbook.evaluate, textbook.infer)
 
 if __name__ == "__main__":
     command()

@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import seqlab
+from homework.translation import Translator
 from homework.translation import __main__ as textbook
 from seqlab import flag
 
-from ..settings import Tuned
-from . import WEIGHTS
+from ..settings import Ensembled
+from . import WEIGHTS, load_model, new_model
 from .casual import with_casual_spanish
 from .shortlist import shortlist_step
 
 
 @dataclass
-class Settings(Tuned, textbook.Settings):
+class Settings(Ensembled, textbook.Settings):
     """Train a Transformer to translate Spanish into English."""
 
     assignment = replace(textbook.Settings.assignment, weights=WEIGHTS)
+    batch_flag = "batch_tokens"
 
     layers: int | None = 2  # type: ignore[assignment]  # None, with --best, is 4 in the encoder and 2 in the decoder
     shortlist: int = flag(0, "score the batch's tokens and this many more; 0 is all", at_least=0)
@@ -32,6 +35,12 @@ class Settings(Tuned, textbook.Settings):
         muon = {"optimizer": "muon", "learning_rate": 0.02, "adam_rate": 0.01, "weight_decay": 0.05, "warmup": 0}
         return model | muon | {"shortlist": 256, "batch_tokens": 2000, "dropout": 0.0, "momentum": 0.85}
 
+    def new_model(self, **config: Any) -> Translator:
+        return new_model(self.members, **config)
+
+    def load_model(self, path: Path) -> Translator:
+        return load_model(path)
+
 
 def train(settings: Settings) -> None:
     if settings.layers is None:  # a layer is worth more in the encoder
@@ -40,7 +49,8 @@ def train(settings: Settings) -> None:
     model = textbook.starting_model(settings, pairs)
     pairs = with_casual_spanish(pairs, settings.casual)
     examples = textbook.encode(pairs, model.tokenizer)
-    parts = settings.lengths if settings.shortlist else 1
+    members = getattr(model, "members", [model])
+    parts = settings.lengths * len(members) if settings.shortlist else 1
     batches = textbook.batches(examples, -(-settings.batch_tokens // parts), settings.device)
     optimizer = textbook.make_optimizer(settings, model)
     source: Iterator[Any] = batches
@@ -48,8 +58,8 @@ def train(settings: Settings) -> None:
     if settings.shortlist:  # its loss is an estimate, which the check can't compare
         source = zip(*[batches] * parts, strict=True)
         step = partial(shortlist_step, samples=settings.shortlist, smoothing=settings.label_smoothing)
-        health = seqlab.Health(step, parts=health.parts)
-    with textbook.make_run(settings, model, optimizer) as run:
+        health = seqlab.Health(step, parts=textbook.health(settings, members[0]).parts)
+    with settings.sharing_cores(), textbook.make_run(settings, model, optimizer) as run:
         for batch in run.batches(source, health):
             run.log(loss=health.step(model, optimizer, batch))
     print(run.sample())

@@ -6,6 +6,7 @@ distinct tokens, so we score those, and let a random sample of the others stand 
 
 import math
 from collections.abc import Sequence
+from statistics import fmean
 
 import torch
 import torch.nn.functional as F
@@ -14,11 +15,13 @@ from torch.optim import Optimizer
 
 from homework.translation import PAD, Batch, Transformer, padding_mask
 
+from ..cores import generator, side_by_side
+
 
 def sampled_loss(decoded: Tensor, table: Tensor, target: Tensor, samples: int, smoothing: float) -> Tensor:
     """An estimate of label_smoothing_loss(decoded @ table.T, target) for decoded (N, d_model) and no padding."""
     present, columns = target.unique(return_inverse=True)
-    absent = torch.randperm(len(table), device=table.device)
+    absent = torch.randperm(len(table), generator=generator(), device=table.device)
     absent = absent[~torch.isin(absent, present)]
     sample = absent[:samples]
     log_weights = table.new_zeros(len(present) + len(sample))
@@ -33,13 +36,19 @@ def shortlist_step(
     model: Transformer, optimizer: Optimizer, batches: Sequence[Batch], samples: int, smoothing: float
 ) -> float:
     """One update from all of `batches`. A single length in each update would pull the model from side to side."""
-    outputs, targets = [], []
-    for source, target_in, target_out in batches:
-        real = target_out != PAD
-        outputs.append(model.decode(target_in, model.encode(source), padding_mask(source))[real])
-        targets.append(target_out[real])
-    loss = sampled_loss(torch.cat(outputs), model.embedding.weight, torch.cat(targets), samples, smoothing)
+
+    def backward(member: Transformer, own: Sequence[Batch]) -> float:
+        outputs, targets = [], []
+        for source, target_in, target_out in own:
+            real = target_out != PAD
+            outputs.append(member.decode(target_in, member.encode(source), padding_mask(source))[real])
+            targets.append(target_out[real])
+        loss = sampled_loss(torch.cat(outputs), member.embedding.weight, torch.cat(targets), samples, smoothing)
+        loss.backward()
+        return loss.item()
+
+    members = getattr(model, "members", [model])
     optimizer.zero_grad()
-    loss.backward()
+    losses = side_by_side(backward, members, [batches[first :: len(members)] for first in range(len(members))])
     optimizer.step()
-    return loss.item()
+    return fmean(losses)
