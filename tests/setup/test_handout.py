@@ -124,7 +124,7 @@ def test_a_faulty_reference_stops_the_command(clone, python, fault):
         says = f"error: homework/language.py:{end}: END SOLUTION has no BEGIN SOLUTION\n"
     else:
         (clone / "homework/old.py").write_text("".join(["def f():\n", *lines[begin + 1 : end]]), encoding="utf-8")
-        says = f"error: code from the block at homework/language.py:{begin + 1} stands in homework/old.py too"
+        says = f"error: code from the block at homework/language.py:{begin + 1} is also in homework/old.py"
     done = python("-m", "grader.staff", "handout", "a.zip", "-a", "language", "--data", ROOT / "data", cwd=clone)
     assert done.returncode == 2 and done.stderr.partition("\n")[2].startswith(says)
     assert not (clone / "a.zip").exists()
