@@ -37,3 +37,8 @@ def load(name: str) -> "Assignment":
 def load_all(chosen: Iterable[str] = ()) -> "list[Assignment]":
     """The chosen assignments, or all of them, in the course's order."""
     return sorted(map(load, set(chosen) or available()), key=lambda assignment: assignment.order)
+
+
+def markers(chosen: Iterable[str] = ()) -> list[str]:
+    """The files and folders by which a submission's package is found, for the assignments that `load_all` gives."""
+    return [marker for each in load_all(chosen) for marker in each.files]

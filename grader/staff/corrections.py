@@ -78,7 +78,7 @@ def with_corrections(
             continue
         with tempfile.TemporaryDirectory(prefix="seqlab-") as temporary:
             package = Path(temporary, "homework")
-            open_submission(path, [marker for each in assignments.load_all() for marker in each.files], package)
+            open_submission(path, assignments.markers(), package)
             old, new = issues.get(began_from(package, result.name, issues)), [*issues.values()][-1]
             if old is None or not correct(package, old, new):
                 continue

@@ -34,7 +34,7 @@ def _zipped(upload: Upload, starter: Path, names: Sequence[str]) -> IO[bytes]:
         package, copies = Path(temporary, "homework"), {}
         if upload.bundle:
             upload.bundle.copy_to(path := Path(temporary, file_name(upload.bundle.basename)))
-            open_submission(path, [marker for each in assignments.load_all() for marker in each.files], package)
+            open_submission(path, assignments.markers(), package)
         for number, (name, file) in enumerate(upload.loose.items()):
             file.copy_to(path := Path(temporary, str(number)))
             copies[file_name(name)] = path

@@ -125,7 +125,7 @@ class Worker:
     def _grade_once(self, path: Path, job: Job, outcome: Outcome) -> None:
         """Checks are seeded, so the same files get the same result, in whatever archive they come."""
         package = path.with_name(".files")
-        open_submission(path, [marker for each in assignments.load_all() for marker in each.files], package)
+        open_submission(path, assignments.markers(), package)
         files = {file.relative_to(package).as_posix(): file for file in package.rglob("*") if file.is_file()}
         key = replace(job, name="", contents=versions.of_files(files).encode(), read=False)
         if key in self._results:
@@ -155,7 +155,7 @@ class Worker:
 
     def _read(self, path: Path, outcome: Outcome) -> None:
         graded, package = self._plan.settings.assignments, path.with_name(".package")
-        open_submission(path, [marker for each in assignments.load_all(graded) for marker in each.files], package)
+        open_submission(path, assignments.markers(graded), package)
         files = graded_files(package, graded)
         outcome.traits = traits_of(files, self._plan.starter)
         outcome.handouts = {name: began_from(package, name, self._plan.handouts.get(name, {})) for name in graded}
